@@ -1,0 +1,55 @@
+"""Numba decorators whose disk cache cannot go stale.
+
+Numba checks only the file that defines a function, so a caller would keep the old code of a callee
+from another file. Here the cache folder is named after all the kernel files of the world.
+"""
+
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from pilotage_envs.files import cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Fast maths, less the flags that assume away infinities and NaNs.
+_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
+
+
+@functools.cache
+def _cache_for(folder: Path) -> str:
+    sources = [path.read_bytes() for path in (Path(__file__), *sorted(folder.glob("*.py")))]
+    digest = hashlib.sha256(b"".join(s for s in sources if b"pilotage_envs.jit" in s))
+    return str(cache_folder() / "kernels" / digest.hexdigest()[:16])
+
+
+def _compile(function: F, **options: Any) -> F:
+    before = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
+    try:
+        decorator = numba.njit(
+            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )
+        return cast(F, decorator(function))
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def compiled(function: F) -> F:
+    """Compile with strict floating point. The function may allocate arrays."""
+    return _compile(function, _nrt=True, fastmath=False)
+
+
+def kernel(function: F) -> F:
+    """Compile for a hot loop: no allocation, hence no reference counting, and fast maths."""
+    return _compile(function, _nrt=False, fastmath=_FAST, forceinline=False)
+
+
+def inlined(function: F) -> F:
+    """A small `kernel` that is only called from other kernels, and is merged into them."""
+    return _compile(function, _nrt=False, fastmath=_FAST, forceinline=True)

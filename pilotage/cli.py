@@ -1,0 +1,59 @@
+"""The `pilotage` command: parsing, exit status and output. The commands are in `commands/`."""
+
+import argparse
+import importlib
+import json
+import pkgutil
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import Any
+
+from pilotage import commands
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser that takes `-33.9,18.4` as a value and keeps its errors to one line."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._negative_number_matcher = re.compile(r"^-\.?\d")
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="pilotage", description="Train agents on Ray and put them to work.")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(names, key=lambda name: name != "service"):
+        importlib.import_module(f"pilotage.commands.{name}").register(subparsers)
+    return execute(parser, argv)
+
+
+def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
+    """Run the handler that `parser` selects, print its answer and return the exit status."""
+    arguments = parser.parse_args(argv)
+    from pilotage_envs.errors import InputError, NoAnswerError
+
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for the answer alone
+            answer = arguments.handler(arguments)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except NoAnswerError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}.", 2)
+    except KeyboardInterrupt as interrupt:
+        return _fail(str(interrupt) or "Interrupted.", 130)
+    print(json.dumps(answer.data, allow_nan=False, default=str) if arguments.json else answer.text)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"pilotage: {message}", file=sys.stderr)
+    return status

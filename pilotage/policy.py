@@ -1,0 +1,127 @@
+"""A trained policy: one ONNX file, run without Ray or torch."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import onnxruntime
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.settings import WorldSettings
+
+FORMAT = 1
+MAX_BYTES = 1 << 30
+BUNDLED = Path(__file__).with_name("policies")
+
+W = TypeVar("W", bound=WorldSettings)
+
+
+class Policy:
+    """Maps observations to actions, with no exploration.
+
+    Attributes:
+        world: the world that it was trained on.
+        settings: those of the world's settings that decide what its inputs and outputs mean.
+    """
+
+    def __init__(self, model: bytes, name: str = "policy") -> None:
+        self.model, self.name = model, name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors have no narrower common base
+            raise InputError(f"{name} is damaged, or is not an ONNX file.") from error
+        try:
+            about = json.loads(self._session.get_modelmeta().custom_metadata_map["pilotage"])
+            newer = about["format"] > FORMAT
+            if not newer:
+                self.world: str = about["world"]
+                self.settings: dict[str, Any] = about["settings"]
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{name} is an ONNX file, but not a Pilotage policy.") from error
+        if newer:
+            raise InputError(f"{name} is from a newer Pilotage. Upgrade to open it.")
+        if not is_sealed(model):
+            raise InputError(f"{name} is damaged: its checksum does not match. Copy it again.")
+        self._shape = tuple(self._session.get_inputs()[0].shape[1:])
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a policy file, or the policy of a run's folder."""
+        file = Path(path) / "policy.onnx" if Path(path).is_dir() else Path(path)
+        if not file.is_file():
+            raise InputError(f"{file}: no such policy file.")
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"{file} is larger than 1 GiB, the limit for a policy.")
+        return cls(file.read_bytes(), str(file))
+
+    @classmethod
+    def bundled(cls, world: str) -> Self:
+        file = BUNDLED / f"{world}.onnx"
+        if not file.is_file():
+            raise InputError(f"No policy is bundled for {world}. Train one and give its file.")
+        return cls.load(file)
+
+    @classmethod
+    def for_world(cls, world: str, policy: "Policy | str | os.PathLike[str] | None") -> "Policy":
+        """The given policy or file, or else the bundled one. Refuses another world's."""
+        if not isinstance(policy, Policy):
+            policy = cls.bundled(world) if policy is None else cls.load(policy)
+        if policy.world != world:
+            raise InputError(f"{policy.name} is a policy for {policy.world}, not for {world}.")
+        return policy
+
+    def fit(self, kind: type[W], values: dict[str, Any] | None = None) -> W:
+        """World settings from `values` and this policy's own. Refuses values that contradict it."""
+        own = kind.parse(self.settings, f"{self.name}: ").policy_settings()
+        settings = kind.parse({**own, **(values or {})}, "world.")
+        for key, value in settings.policy_settings().items():
+            if value != own[key]:
+                raise InputError(f"{self.name} needs world.{key} = {own[key]}, not {value}.")
+        return settings
+
+    def act(self, observation: Any) -> Array:
+        """The action for one observation, or the actions for a batch of them."""
+        batch = np.asarray(observation, np.float32)
+        single = batch.ndim == len(self._shape)
+        if single:
+            batch = batch[None]
+        if batch.shape[1:] != self._shape and not self._takes(batch.shape[1:]):
+            raise InputError(
+                f"{self.name} takes {self.world} observations of shape {self._shape},"
+                f" not {np.shape(observation)}."
+            )
+        actions = self._session.run(None, {"observation": batch})[0]
+        return actions[0] if single else actions
+
+    def _takes(self, shape: tuple[int, ...]) -> bool:
+        """Whether `shape` fits, given that a named dimension takes any size."""
+        return len(shape) == len(self._shape) and all(
+            not isinstance(wanted, int) or wanted == size
+            for wanted, size in zip(self._shape, shape, strict=True)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name)
+
+
+# A flipped bit in a weight still parses as ONNX, so the metadata holds the file's SHA-256, taken
+# with the digest's own 64 characters set to zeros.
+SEAL = b"sha256:"
+UNSEALED = SEAL + b"0" * 64
+
+
+def seal(model: bytes) -> bytes:
+    start = model.rfind(SEAL)
+    head, tail = model[:start], model[start + len(UNSEALED) :]
+    return head + SEAL + hashlib.sha256(head + UNSEALED + tail).hexdigest().encode() + tail
+
+
+def is_sealed(model: bytes) -> bool:
+    return seal(model) == model

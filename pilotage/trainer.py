@@ -1,0 +1,57 @@
+"""What the service needs from an algorithm, whether it is RLlib's kind or not."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pilotage_envs.settings import Settings
+
+if TYPE_CHECKING:
+    import onnx
+
+    from pilotage.job import Job
+
+
+class Trainer(ABC):
+    """One algorithm learning one job.
+
+    The service calls `step` until the budget is spent, and does logging, validation, curriculum,
+    checkpoints and search around it. `job.algo` is a `SETTINGS`, `job.world` holds the world's
+    settings and `job.seed` is the seed. Importing a trainer's module must be quick: settings are
+    checked before Ray starts.
+    """
+
+    SETTINGS: ClassVar[type[Settings]]
+    USES_RAY: ClassVar[bool] = False
+    """Whether it starts Ray actors when `job.workers` is above zero."""
+
+    def __init__(self, job: "Job") -> None:
+        self.job = job
+
+    @abstractmethod
+    def step(self) -> dict[str, float]:
+        """Learn for a fixed amount of work, at most about a second.
+
+        Returns `env_steps`, the steps taken in this call, and curves for TensorBoard such as
+        `episodes/return`. With a curriculum, `episodes/count` and `episodes/success` (a share)
+        decide promotion. A true `converged` ends the run before its budget.
+        """
+
+    @abstractmethod
+    def graph(self) -> "onnx.GraphProto":
+        """The greedy policy: from a float32 batch named `observation` to its actions."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that learning needs to go on into the empty `folder`."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Take up saved state. The job's settings stay as they are, so that a mutation holds."""
+
+    def set_world(self, world: Any) -> None:
+        """Go on in a world with other settings: the next curriculum stage."""
+        raise NotImplementedError(f"{type(self).__name__} does not follow a curriculum.")
+
+    def close(self) -> None:  # noqa: B027
+        """Release workers and memory."""

@@ -1,0 +1,1 @@
+"""The recipes: `pilotage.worlds.NAME.RECIPE` describes the world NAME."""
