@@ -1,0 +1,1 @@
+"""Ship weather routing on the real coastline."""

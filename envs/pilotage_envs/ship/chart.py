@@ -1,0 +1,133 @@
+"""A sea chart: the exact coast, and the shortest way round it between any two points."""
+
+import functools
+import glob
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship import passages
+from pilotage_envs.ship.coast import Coast
+from pilotage_envs.ship.corners import Corners
+from pilotage_envs.ship.sphere import to_lon_lat
+from pilotage_envs.ship.wayfinding import (
+    GOAL,
+    NO_WAY,
+    SIGNPOST,
+    Links,
+    Way,
+    first_waypoints,
+    new_scratch,
+    post_signs,
+)
+from pilotage_envs.store import stored
+
+_HERE = Path(__file__).parent
+NATURAL_EARTH = _HERE / "data" / "ne_50m_land.zip"
+_SURVEY_CODE = ("coast", "corners", "land", "passages", "sphere", "survey")
+
+
+class Chart:
+    """The sea around some land, with some passages closed. Get one from `load_chart`."""
+
+    def __init__(self, arrays: dict[str, Array], closed: tuple[str, ...]) -> None:
+        self._arrays = arrays
+        shore = (arrays[f"coast_{name}"] for name in ("vertices", "room_nm", "first", "arcs"))
+        self.coast = Coast._make([*shore, passages.gate_arcs(closed)])
+        self.corners = Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
+        self.mask = arrays["mask"]
+        """A bit for each cell that has land, `MASK_PER_DEG` to a degree from 90°S and 180°W."""
+        self.sea_ends, self.coast_ends = arrays["sea_ends"], arrays["coast_ends"]
+        """Points spread evenly over the open sea, and over its coastal waters."""
+        self._links = Links._make(arrays[f"links_{name}"] for name in Links._fields)
+        if closed:
+            points = self.corners.points[:, :3]
+            origins = np.repeat(np.arange(len(points)), np.diff(self._links.first))
+            legs_nm = self._links.nm.copy()
+            legs_nm[self._barred(points, origins, self._links.to)] = np.inf
+            legs_nm.flags.writeable = False
+            self._links = self._links._replace(nm=legs_nm)
+
+    def _barred(self, points: Array, a: Array, b: Array) -> Array:
+        """Whether each arc from `points[a]` to `points[b]` crosses a gate."""
+        barred = np.zeros(len(a), bool)
+        for left, right in self.coast.gates.reshape(-1, 2, 3):
+            normal = np.cross(left, right)
+            side = points @ normal
+            i = np.flatnonzero((side > 0)[a] != (side > 0)[b])
+            meeting = abs(side[b[i], None]) * points[a[i]] + abs(side[a[i], None]) * points[b[i]]
+            inward = np.stack([np.cross(normal, left), np.cross(right, normal)], axis=1)
+            barred[i] |= (meeting @ inward >= 0).all(axis=1)
+        return barred
+
+    @functools.cached_property
+    def land(self) -> Any:
+        """The land as a Shapely geometry in degrees, with the canals cut."""
+        return self._geometry("land_wkb")
+
+    @functools.cached_property
+    def outline(self) -> Any:
+        """The land with the margin of about 1 km that routes keep."""
+        return self._geometry("outline_wkb")
+
+    def _geometry(self, name: str) -> Any:
+        import shapely
+
+        geometry = shapely.from_wkb(self._arrays[name].tobytes())
+        shapely.prepare(geometry)
+        return geometry
+
+    def afloat(self, points: Array) -> Array:
+        """Whether each point is far enough from land to be an end of a journey."""
+        import shapely
+
+        return ~shapely.contains_xy(self.outline, *np.moveaxis(to_lon_lat(points), -1, 0))
+
+    def way_to(self, goal: Array) -> Way:
+        """Signposts to `goal` from every corner. It takes some milliseconds."""
+        signposts = np.empty(len(self.corners.points), SIGNPOST)
+        signposts["to_go_nm"], signposts["next"] = np.inf, NO_WAY
+        way = Way((float(goal[0]), float(goal[1]), float(goal[2])), signposts)
+        post_signs(self.coast, self.corners, self._links, way)
+        return way
+
+    def first_waypoints(self, way: Way, points: Array) -> Array:
+        out = np.empty(len(points), np.int64)
+        points = np.array(points, float, order="C")
+        first_waypoints(self.coast, self.corners, way, points, new_scratch(self.corners), out)
+        return out
+
+    def shortest(self, start: Array, way: Way) -> Array:
+        """The turning points (n, 3) of the shortest route, both ends included."""
+        turns, waypoint = [], int(self.first_waypoints(way, start[None])[0])
+        if waypoint == NO_WAY:
+            raise NoAnswerError("There is no way by sea between these points.")
+        while waypoint != GOAL:
+            turns.append(waypoint)
+            waypoint = int(way.signposts["next"][waypoint])
+        return np.vstack([start, self.corners.points[turns, :3], way.goal])
+
+
+def load_chart(land: Path | None = None, closed: tuple[str, ...] = ()) -> Chart:
+    """The chart of a land file, by default Natural Earth's. Its first use takes some seconds."""
+    file = Path(land or NATURAL_EARTH)
+    if not file.is_file():
+        raise InputError(f"{file}: no such land file.")
+    parts = sorted(file.parent.glob(f"{glob.escape(file.stem)}.*"))  # a shapefile is several
+    return _load(file, tuple((part, part.stat().st_mtime_ns) for part in parts), closed)
+
+
+@functools.lru_cache(maxsize=4)
+def _load(file: Path, parts: tuple[tuple[Path, int], ...], closed: tuple[str, ...]) -> Chart:
+    def build() -> dict[str, Array]:
+        from pilotage_envs.ship.land import read_land
+        from pilotage_envs.ship.survey import survey
+
+        return survey(read_land(file))
+
+    sources = [*(part for part, _ in parts), *(_HERE / f"{name}.py" for name in _SURVEY_CODE)]
+    contents = [file.name.encode(), *(path.read_bytes() for path in sources if path.is_file())]
+    return Chart(stored("chart", contents, build), closed)

@@ -1,0 +1,131 @@
+"""`Ship-v0`: steer between two points at sea, in weather that changes."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from pilotage_envs.batch import Array, Batch, Single
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.generator import draw_destination
+from pilotage_envs.ship.lookout import BOUND, observation_size
+from pilotage_envs.ship.reward import TERMS
+from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
+from pilotage_envs.ship.sphere import to_lon_lat, to_points
+from pilotage_envs.ship.storms import simulated
+from pilotage_envs.ship.wayfinding import NO_WAY
+from pilotage_envs.ship.weather import NO_LOOP, Weather
+
+_GROUPS = 32
+_STARTS = 96
+_JOURNEYS_A_GOAL = 48
+"""For each ship of the group."""
+
+
+class ShipBatch(Batch):
+    """Ships that each steer to a goal across the real oceans. Keywords are `ShipSettings`.
+
+    ## Action
+    One number in [-1, 1]: the heading, as a turn of up to `max_turn_deg` from the chart's course.
+    The ship then sails 60 nautical miles, or to the chart's next waypoint if that is nearer.
+
+    ## Observation
+    The weather on arcs ahead, for the hour when the ship would be there; the bends of the chart's
+    route; the land nearby; the sea here; distances and the goal's bearing. See `lookout`.
+
+    ## Reward
+    The weighted terms of `settings.Reward`.
+
+    ## Start
+    A random journey at a random time. Ships sail in groups that keep a goal for some journeys.
+    `reset(options={"start": (lat, lon), "goal": (lat, lon)})` gives every ship that journey once.
+
+    ## End
+    Terminated on arrival; truncated after three times the hours of the shortest route.
+    """
+
+    REWARD_TERMS = TERMS
+
+    def __init__(self, num_envs: int = 1, weather: Weather | None = None, **values: Any) -> None:
+        self.settings = settings = ShipSettings.parse(values)
+        size = observation_size(settings.lookout)
+        super().__init__(num_envs, Box(-BOUND, BOUND, (size,)), Box(-1, 1, (1,)))
+        self._chart = load_chart(settings.land, settings.closed)
+        weather = weather or simulated(settings.weather_seed, keep=settings.weather_seed == 0)
+        # A group has two rows of signposts, so that it can take a new goal while some of its ships
+        # are still bound for the last.
+        groups = min(num_envs, _GROUPS)
+        self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
+        self.observations = self.fleet.observations
+        self._group = np.arange(num_envs) % groups
+        self._table = 2 * np.arange(groups)
+        self._journeys_left = np.zeros(groups, int)
+        self._starts = np.zeros((groups, _STARTS, 3))
+        self._waypoints = np.zeros((groups, _STARTS), np.int64)
+
+    @property
+    def positions(self) -> Array:
+        """Each ship's (longitude, latitude)."""
+        return to_lon_lat(self.fleet.ships["at"])
+
+    def _start(self, which: Array, options: dict[str, Any] | None) -> None:
+        group = self._group[which]
+        if options:
+            self._set_journey(options)
+        else:
+            self.fleet.ships["table"][which] = -1
+            for spent in set(group[(options is not None) | (self._journeys_left[group] <= 0)]):
+                self._renew(spent, afresh=options is not None)
+        np.subtract.at(self._journeys_left, group, 1)
+        pick = self.np_random.integers(_STARTS, size=len(which))
+        voyages = draw_voyages(self.settings, self.fleet.ocean.weather, self.np_random, len(which))
+        starts, waypoints = self._starts[group, pick], self._waypoints[group, pick]
+        self.fleet.launch(which, self._table[group], starts, waypoints, voyages)
+
+    def _renew(self, group: int, afresh: bool) -> None:
+        spare = int(self._table[group]) ^ 1
+        if afresh or not (self.fleet.ships["table"] == spare).any():
+            reach_nm = STAGE_REACH_NM[self.settings.stage]
+            ships = np.count_nonzero(self._group == group)
+            way, *starts = draw_destination(self._chart, self.np_random, _STARTS, reach_nm)
+            self.fleet.set_goal(spare, way)
+            self._starts[group], self._waypoints[group] = starts
+            self._table[group], self._journeys_left[group] = spare, _JOURNEYS_A_GOAL * ships
+
+    def _set_journey(self, options: dict[str, Any]) -> None:
+        try:
+            lat_lon = np.array([options["start"], options["goal"]], float).reshape(2, 2)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError("The options are `start` and `goal`, each (lat, lon).") from error
+        start, goal = ends = to_points(lat_lon[:, ::-1])
+        if not ((abs(lat_lon) <= (90, 360)).all() and self._chart.afloat(ends).all()):
+            raise InputError(f"Both ends must be at sea (got {lat_lon.tolist()} as lat, lon).")
+        way = self._chart.way_to(goal)
+        waypoint = self._chart.first_waypoints(way, start[None])[0]
+        if waypoint == NO_WAY:
+            raise NoAnswerError("There is no way by sea between these points.")
+        for table in self._table:
+            self.fleet.set_goal(table, way)
+        self._starts[:], self._waypoints[:], self._journeys_left[:] = start, waypoint, 0
+
+    def _advance(self, actions: Array, live: Array) -> None:
+        self.fleet.step(actions, live, self.terms, self.terminated, self.truncated)
+        self.success = self.terminated.copy()
+
+
+class ShipEnv(Single):
+    """One ship. See `ShipBatch`."""
+
+    BATCH = ShipBatch
+
+
+def draw_voyages(
+    settings: ShipSettings, weather: Weather, rng: np.random.Generator, count: int
+) -> Array:
+    """Rows of (knots, hour of departure, shift of the weather). Only a loop is shifted."""
+    voyages = rng.random((count, 3))
+    voyages[:, 0] = settings.speed_kn * settings.speed_spread ** (2 * voyages[:, 0] - 1)
+    voyages[:, 1:] *= (0, 0) if weather.loop_hours == NO_LOOP else (weather.loop_hours, 360)
+    return voyages

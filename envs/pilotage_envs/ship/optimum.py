@@ -1,0 +1,190 @@
+"""The cheapest route for a pilot who knows all the weather to come.
+
+A time-dependent A* search over the world's own moves finds which side of each storm to pass.
+Dynamic programming in a narrowing corridor then frees that route from the search's grid.
+"""
+
+import heapq
+import math
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.jit import compiled, inlined, kernel
+from pilotage_envs.ship.coast import Coast, clear_nm
+from pilotage_envs.ship.dynamics import Vessel, sail, sail_route
+from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, move, setting_out
+from pilotage_envs.ship.sphere import (
+    RADIUS_NM,
+    cross,
+    cube_cell,
+    densify,
+    mix,
+    normalised,
+    put,
+    row,
+    toward,
+    vector,
+)
+from pilotage_envs.ship.weather import Clock, Weather
+
+_TURNS = np.radians([0, -16, 16, -36, 36, -62, 62, -100, 100])
+_SIDE = 56
+_WINDOW_HOURS = 16.0
+"""Arrivals in a cell are told apart by this, since a later one may miss a storm."""
+_SLACK = 10.0
+"""How much dearer than the first arrival in a cell a later one may be."""
+_EAGERNESS = 1.06
+"""The search's guess at the cost of the rest, over its cost in a calm."""
+_MAX_NODES = 400_000
+_MAX_MOVES = 64
+_CORRIDORS_NM = (40.0, 20.0, 10.0, 5.0, 2.0)
+
+
+def optimal_route(ocean: Ocean, ship: Array, shortest: Array) -> Array:
+    """The points (n, 3) of the best route found for `ship`, an array of one `SHIP` at its start."""
+    weather, (vessel, clock) = ocean.weather, setting_out(ship[0])
+
+    def cost(route: Array) -> float:
+        return sail_route(weather, vessel, clock, route).cost
+
+    shortest_cost = cost(shortest)
+    found = _search(ocean, ship, 1.02 * shortest_cost)
+    drafts = [found] if len(found) else []
+    if not drafts or cost(found) > 0.985 * shortest_cost:
+        drafts.append(densify(shortest, STEP_NM))
+    polished = [_polish(ocean.coast, weather, vessel, clock, draft) for draft in drafts]
+    return min([shortest, *polished], key=cost)
+
+
+@inlined
+def _state(ship: Ship) -> tuple[int, int]:
+    """A ship's cell, split by distance to go so that an isthmus splits it, and its time's bit."""
+    cell = 2 * cube_cell(vector(ship.at), _SIDE) + (int(ship.to_go_nm / 400) & 1)
+    return cell, 1 << (int(ship.hours / _WINDOW_HOURS) % 63)
+
+
+@kernel
+def _hold(ocean: Ocean, ship: Ship, turn: float, trail: Array) -> int:
+    """Hold a turn until in another cell. Returns the number of moves in `trail`; 0 if blocked."""
+    cell = cube_cell(vector(ship.at), _SIDE)
+    for moves in range(1, _MAX_MOVES + 1):
+        arrived = move(ocean, ship, turn)
+        if ship.blocked:
+            return 0
+        put(trail[moves - 1], vector(ship.at))
+        if arrived or (moves > 1 and cube_cell(vector(ship.at), _SIDE) != cell):
+            return moves
+    return _MAX_MOVES
+
+
+@compiled
+def _search(ocean: Ocean, start: Array, bound: float) -> Array:
+    """A route that costs less than `bound`, or no points."""
+    nodes = np.empty(_MAX_NODES, start.dtype)
+    came_by = np.empty((_MAX_NODES, 2), np.int64)  # the parent, and the turn from it
+    first_guess = np.full(12 * _SIDE * _SIDE, np.inf)
+    visited = np.zeros(12 * _SIDE * _SIDE, np.int64)
+    trail = np.empty((_MAX_MOVES, 3))
+    nodes[0], count, queue = start[0], 1, [(0.0, 0)]
+    while queue and count + len(_TURNS) < _MAX_NODES:
+        guess, i = heapq.heappop(queue)
+        if nodes[i].to_go_nm < 1e-6:
+            return _retrace(ocean, nodes, came_by, i, trail)
+        cell, bit = _state(nodes[i])
+        if visited[cell] & bit or guess > first_guess[cell] + _SLACK:
+            continue
+        visited[cell] |= bit
+        first_guess[cell] = min(first_guess[cell], guess)
+        for turn in range(len(_TURNS)):
+            nodes[count] = nodes[i]
+            child = nodes[count]
+            if _hold(ocean, child, _TURNS[turn], trail):
+                calm_hours = child.to_go_nm / child.speed_kn
+                cell, bit = _state(child)
+                if child.cost + calm_hours < bound and (calm_hours < 1 or not visited[cell] & bit):
+                    heapq.heappush(queue, (child.cost + _EAGERNESS * calm_hours, count))
+                    came_by[count, 0], came_by[count, 1] = i, turn
+                    count += 1
+    return np.empty((0, 3))
+
+
+@compiled
+def _retrace(ocean: Ocean, nodes: Array, came_by: Array, last: int, trail: Array) -> Array:
+    points = [row(trail, 0) for _ in range(0)]
+    while last:
+        last, turn = came_by[last, 0], came_by[last, 1]
+        nodes[-1] = nodes[last]
+        for k in range(_hold(ocean, nodes[-1], _TURNS[turn], trail) - 1, -1, -1):
+            points.append(row(trail, k))
+    points.append(vector(nodes[0].at))
+    route = np.empty((len(points), 3))
+    for k in range(len(points)):
+        put(route[k], points[-1 - k])
+    return route
+
+
+def _polish(coast: Coast, weather: Weather, vessel: Vessel, clock: Clock, route: Array) -> Array:
+    best = sail_route(weather, vessel, clock, route).cost
+    lanes, back = np.empty((3 * len(route), 3)), np.empty((len(route), 3), np.int64)
+    for width_nm in _CORRIDORS_NM:
+        for _ in range(6):
+            draft = np.empty_like(route)
+            _lay_lanes(route, width_nm, lanes)
+            cost = _best_lanes(coast, weather, vessel, clock, lanes, back, np.empty((4, 3)), draft)
+            gain = 1 - cost / best
+            if gain > 0:
+                route, best = draft, cost
+            if not gain > 3e-4:
+                break
+    return route
+
+
+@kernel
+def _lay_lanes(route: Array, width_nm: float, lanes: Array) -> None:
+    """Each point, then one to each side of it. The ends stay where they are."""
+    last = len(route) - 1
+    for i in range(last + 1):
+        p = row(route, i)
+        across = cross(row(route, max(i - 1, 0)), row(route, min(i + 1, last)))
+        side = normalised(mix(1.0, across, 1e-15, p))
+        offset = width_nm / RADIUS_NM if 0 < i < last else 0.0
+        put(lanes[3 * i], p)
+        put(lanes[3 * i + 1], normalised(mix(1.0, p, offset, side)))
+        put(lanes[3 * i + 2], normalised(mix(1.0, p, -offset, side)))
+
+
+@kernel
+def _best_lanes(
+    coast: Coast,
+    weather: Weather,
+    vessel: Vessel,
+    clock: Clock,
+    lanes: Array,
+    back: Array,
+    work: Array,
+    out: Array,
+) -> float:
+    """Write the cheapest chain through the lanes to `out`, and return its cost."""
+    cost, hours, next_cost, next_hours = work[0], work[1], work[2], work[3]
+    for a in range(3):
+        cost[a], hours[a] = math.inf if a else 0.0, 0.0
+    for i in range(1, len(out)):
+        for b in range(3):
+            next_cost[b], back[i, b] = math.inf, 0
+            for a in range(3):
+                if cost[a] < next_cost[b]:
+                    p = row(lanes, 3 * i - 3 + a)
+                    d, length_nm = toward(p, row(lanes, 3 * i + b))
+                    now = Clock(clock.hour + hours[a], clock.shift_deg)
+                    leg = sail(weather, vessel, now, p, d, length_nm)
+                    cheaper = cost[a] + leg.cost < next_cost[b]
+                    if cheaper and clear_nm(coast, p, d, length_nm) >= length_nm:
+                        next_cost[b], next_hours[b] = cost[a] + leg.cost, hours[a] + leg.hours
+                        back[i, b] = a
+        cost, hours, next_cost, next_hours = next_cost, next_hours, cost, hours
+    lane = 0
+    for i in range(len(out) - 1, -1, -1):
+        put(out[i], row(lanes, 3 * i + lane))
+        lane = back[i, lane]
+    return cost[0]

@@ -1,0 +1,75 @@
+"""The ship world's settings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from pilotage_envs.settings import Settings, WorldSettings
+from pilotage_envs.ship.passages import passage_name
+
+STAGE_REACH_NM = (1000.0, 2500.0, 5000.0, 10_800.0)
+"""How far apart the ends of a journey can be at each curriculum stage."""
+
+Ring = tuple[Annotated[float, Field(gt=0, le=5000)], Annotated[float, Field(gt=0, le=180)]]
+
+
+class Reward(Settings):
+    """The weight of each reward term. None of them changes the cost that a route is judged by."""
+
+    progress: float = 1.2
+    """For each hour that the step takes off the calm passage along the chart."""
+    time: float = 1.0
+    """Against each hour under way."""
+    weather: float = 1.0
+    """Against the cost of waves over 4 m."""
+    collision: float = 2.0
+    """Against a move that land blocks."""
+    milestone: float = 0.25
+    """For first passing each quarter of the way."""
+    goal: float = 1.0
+    """For arriving."""
+
+
+class Lookout(Settings):
+    """What the ship sees."""
+
+    rings: tuple[Ring, ...] = Field(
+        default=((50, 90), (120, 80), (220, 70), (360, 60), (550, 50), (800, 40), (1150, 32)),
+        min_length=1,
+        max_length=32,
+    )
+    """Arcs ahead where the weather is sampled: (range in nautical miles, degrees to each side)."""
+    ring_points: int = Field(default=7, ge=2, le=64)
+    """Samples along each arc."""
+
+
+class ShipSettings(WorldSettings):
+    POLICY_KEYS = ("lookout", "max_turn_deg")
+
+    speed_kn: float = Field(default=14.0, ge=1, le=60)
+    """Speed in a calm."""
+    speed_spread: float = Field(default=1.0, ge=1, le=4)
+    """Each journey's speed is between `speed_kn` divided and multiplied by this."""
+    wave_limit_m: float | None = Field(default=None, ge=1, le=16)
+    """The highest wave that the ship should meet. Higher ones are made very dear."""
+    land: Path | None = None
+    """A vector file of land polygons, in place of Natural Earth's."""
+    closed: tuple[str, ...] = ()
+    """Passages that cannot be used, such as suez and panama."""
+    weather_seed: int = Field(default=0, ge=0)
+    """Which simulated weather. Validation and test cases bring their own."""
+    stage: int = Field(default=len(STAGE_REACH_NM) - 1, ge=0, lt=len(STAGE_REACH_NM))
+    """The curriculum stage: journeys of up to 1,000, 2,500 and 5,000 nautical miles, then all."""
+    max_turn_deg: float = Field(default=90.0, gt=0, le=180)
+    """How far from the chart's course an action of ±1 steers."""
+    lookout: Lookout = Lookout()
+    reward: Reward = Reward()
+
+    @field_validator("closed", mode="before")
+    @classmethod
+    def _passages(cls, names: object) -> object:
+        names = names.split(",") if isinstance(names, str) else names
+        if not isinstance(names, list | tuple | set):
+            return names
+        return tuple(sorted({passage_name(str(name)) for name in names}))

@@ -1,0 +1,159 @@
+"""Geometry on the globe. A point is a unit vector, so the poles and 180° are not special."""
+
+import math
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.jit import inlined
+
+Vector = tuple[float, float, float]
+
+RADIUS_NM = 6371.0088 / 1.852
+
+
+def to_points(lon_lat: Array) -> Array:
+    """(..., 2) degrees to (..., 3) unit vectors."""
+    lon, lat = np.moveaxis(np.radians(np.asarray(lon_lat, float)), -1, 0)
+    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def to_lon_lat(points: Array) -> Array:
+    x, y, z = np.moveaxis(points, -1, 0)
+    return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def distances_nm(a: Array, b: Array) -> Array:
+    return RADIUS_NM * np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1))
+
+
+def densify(points: Array, spacing_nm: float = 10.0) -> Array:
+    """The same path of great circles, with a point at least every `spacing_nm`."""
+    legs_nm = distances_nm(points[:-1], points[1:])
+    parts = np.maximum(np.ceil(legs_nm / spacing_nm), 1).astype(int)
+    leg = np.repeat(np.arange(len(parts)), parts)
+    share = (np.arange(len(leg)) - (np.cumsum(parts) - parts)[leg]) / parts[leg]
+    angle = np.maximum(legs_nm[leg] / RADIUS_NM, 1e-9)
+    before, after = np.sin((1 - share) * angle)[:, None], np.sin(share * angle)[:, None]
+    return np.vstack([unit(before * points[leg] + after * points[leg + 1]), points[-1:]])
+
+
+@inlined
+def row(points: Array, i: int) -> Vector:
+    return points[i, 0], points[i, 1], points[i, 2]
+
+
+@inlined
+def vector(point: Array) -> Vector:
+    return point[0], point[1], point[2]
+
+
+@inlined
+def put(point: Array, p: Vector) -> None:
+    point[0], point[1], point[2] = p
+
+
+@inlined
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inlined
+def mix(s: float, a: Vector, t: float, b: Vector) -> Vector:
+    return s * a[0] + t * b[0], s * a[1] + t * b[1], s * a[2] + t * b[2]
+
+
+@inlined
+def normalised(a: Vector) -> Vector:
+    scale = 1.0 / math.sqrt(dot(a, a))
+    return scale * a[0], scale * a[1], scale * a[2]
+
+
+@inlined
+def angle(y: float, x: float) -> float:
+    """atan2 to 2e-8, which unlike the library's vectorises (Abramowitz and Stegun, 4.4.49)."""
+    ax, ay = abs(x), abs(y)
+    r = min(ax, ay) / max(ax, ay, 1e-300)
+    s = r * r
+    tail = -0.0752896400 + s * (0.0429096138 + s * (-0.0161657367 + s * 0.0028662257))
+    head = -0.3333314528 + s * (0.1999355085 + s * (-0.1420889944 + s * (0.1065626393 + s * tail)))
+    a = r + r * s * head
+    a = 0.5 * math.pi - a if ay > ax else a
+    a = math.pi - a if x < 0 else a
+    return -a if y < 0 else a
+
+
+@inlined
+def toward(p: Vector, q: Vector) -> tuple[Vector, float]:
+    """The direction at `p` of the great circle to `q`, and its length in nautical miles."""
+    cosine = dot(p, q)
+    d = mix(1.0, q, -cosine, p)
+    sine = math.sqrt(dot(d, d))
+    length_nm = RADIUS_NM * angle(sine, cosine)
+    if sine < 1e-10:  # the same point or its antipode: any direction serves
+        return normalised(cross(p, (0.36, 0.48, 0.8))), length_nm
+    return mix(1.0 / sine, d, 0.0, d), length_nm
+
+
+@inlined
+def advance(p: Vector, d: Vector, length_nm: float) -> tuple[Vector, Vector]:
+    """The point and the direction after `length_nm` along the great circle from `p` along `d`."""
+    a = length_nm / RADIUS_NM
+    if a < 0.05:  # the series is good to 2e-13 here, and far quicker
+        s = a * a
+        sine = a * (1 - s * (1 / 6) * (1 - s * (1 / 20)))
+        cosine = 1 - s * 0.5 * (1 - s * (1 / 12) * (1 - s * (1 / 30)))
+    else:
+        sine, cosine = math.sin(a), math.cos(a)
+    return mix(cosine, p, sine, d), mix(cosine, d, -sine, p)
+
+
+@inlined
+def turned(p: Vector, d: Vector, radians: float) -> Vector:
+    """The direction `d` at `p`, turned to starboard."""
+    return mix(math.cos(radians), d, math.sin(radians), cross(d, p))
+
+
+@inlined
+def position(p: Vector, d: Vector) -> tuple[float, float, float, float]:
+    """Longitude and latitude in degrees, and the east and north parts of the direction `d`."""
+    rho = max(math.sqrt(p[0] * p[0] + p[1] * p[1]), 1e-12)
+    lon, lat = math.degrees(angle(p[1], p[0])), math.degrees(angle(p[2], rho))
+    return lon, lat, (p[0] * d[1] - p[1] * d[0]) / rho, d[2] / rho
+
+
+@inlined
+def cube_cell(p: Vector, side: int) -> int:
+    """The cell of `p` on a cube around the globe with `side` × `side` cells a face."""
+    x, y, z = p
+    if abs(x) >= abs(y) and abs(x) >= abs(z):
+        face, depth, u, v = 0, x, y, z
+    elif abs(y) >= abs(z):
+        face, depth, u, v = 2, y, z, x
+    else:
+        face, depth, u, v = 4, z, x, y
+    half = 0.5 * side
+    scale = half / abs(depth)
+    i, j = min(int(u * scale + half), side - 1), min(int(v * scale + half), side - 1)
+    return ((face + (depth < 0)) * side + i) * side + j
+
+
+def cube_centres(side: int) -> Array:
+    """The centre of each cell. No point of a cell is over √2 / `side` radians from it."""
+    ticks = (np.arange(side) + 0.5) * 2 / side - 1
+    u, v = np.meshgrid(ticks, ticks, indexing="ij")
+    faces = [
+        np.roll(np.stack([np.full_like(u, depth), u, v], axis=-1), axis, axis=-1)
+        for axis in range(3)
+        for depth in (1.0, -1.0)
+    ]
+    return unit(np.reshape(faces, (-1, 3)))

@@ -1,0 +1,135 @@
+"""Turning land polygons into the arrays of a chart. It runs once a land file; `chart` caches it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+from scipy.sparse import coo_array
+from scipy.spatial import KDTree
+
+from pilotage_envs.batch import Array
+from pilotage_envs.ship import coast, corners
+from pilotage_envs.ship.land import land_mask, widened
+from pilotage_envs.ship.sphere import (
+    RADIUS_NM,
+    cube_centres,
+    distances_nm,
+    to_lon_lat,
+    to_points,
+    unit,
+)
+
+# Ships are stopped this far off the polygons, which covers the gap between a great circle and a
+# line that is straight in degrees. Routes turn further out, so that following one is never blocked.
+BARRIER_DEG = 0.004
+OUTLINE_DEG = 0.011
+_COASTAL_NM = 15.0
+
+
+def survey(land: shapely.Geometry) -> dict[str, Array]:
+    barrier, outline = widened(land, BARRIER_DEG), widened(land, OUTLINE_DEG)
+    shore, coastal_distance = _index_coast(barrier)
+    points = _find_corners(outline, barrier)
+    cell, corner = _rows(lambda out: corners.sightings(shore, points, out), 400 * len(points))
+    first, seen = _by_cell(cell, corner, corners.SIDE)
+    centres = np.repeat(cube_centres(corners.SIDE), np.diff(first), axis=0)
+    apart = np.arccos(np.einsum("ij,ij->i", centres, points[seen, :3]).clip(-1, 1))
+    least_nm = np.maximum(apart - 2**0.5 / corners.SIDE, 0) * RADIUS_NM
+    order = np.argsort(np.repeat(np.arange(len(first) - 1) * 2e4, np.diff(first)) + least_nm)
+    headlands = corners.Corners(
+        points, first, _frozen(seen[order], np.int32), _frozen(least_nm[order], np.uint16)
+    )
+    a, b = _rows(lambda out: corners.links(shore, headlands, out), 40 * len(points))
+    legs_nm = np.tile(distances_nm(points[a, :3], points[b, :3]), 2)
+    graph = coo_array((legs_nm, (np.append(a, b), np.append(b, a))), (len(points),) * 2).tocsr()
+    water = _largest(shapely.box(-180, -85, 180, 85) - outline)
+    ends = unit(np.random.default_rng(0).normal(size=(400_000, 3)))
+    ends = ends[shapely.contains_xy(water, *to_lon_lat(ends).T)]
+    return {
+        **{
+            f"coast_{name}": getattr(shore, name)
+            for name in ("vertices", "room_nm", "first", "arcs")
+        },
+        **{f"corners_{name}": array for name, array in headlands._asdict().items()},
+        "links_first": graph.indptr.astype(np.int32),
+        "links_to": graph.indices.astype(np.int32),
+        "links_nm": graph.data.astype(np.float32),
+        "sea_ends": ends[:60_000],
+        "coast_ends": ends[np.isfinite(coastal_distance(ends))],
+        "mask": np.packbits(land_mask(land, coast.MASK_PER_DEG), bitorder="little"),
+        "land_wkb": np.frombuffer(land.wkb, np.uint8),
+        "outline_wkb": np.frombuffer(outline.wkb, np.uint8),
+    }
+
+
+def _largest(area: shapely.Geometry) -> shapely.Geometry:
+    parts = shapely.get_parts(area)
+    largest = parts[shapely.area(parts).argmax()]
+    shapely.prepare(largest)
+    return largest
+
+
+def _frozen(array: Array, dtype: type) -> Array:
+    """Read-only like the cached arrays, so that kernels compile for one type only."""
+    frozen: Array = np.ascontiguousarray(array, dtype)
+    frozen.flags.writeable = False
+    return frozen
+
+
+def _rows(fill: Callable[[Array], int], guess: int) -> Array:
+    """The two columns that `fill` writes. It runs again if `guess` rows were too few."""
+    out = np.empty((guess, 2), np.int32)
+    count = fill(out)
+    return out[:count].T if count <= guess else _rows(fill, count)
+
+
+def _by_cell(cell: Array, item: Array, side: int) -> tuple[Array, Array]:
+    shape = (6 * side * side, item.max(initial=0) + 1)
+    table = coo_array((np.ones(len(cell), bool), (cell, item)), shape=shape).tocsr()
+    return _frozen(table.indptr, np.int32), _frozen(table.indices, np.int32)
+
+
+def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
+    """The vertices of all rings, each ring closed, and the number of each one's ring."""
+    rings = shapely.get_rings(shapely.get_parts(area))
+    lon_lat, ring = shapely.get_coordinates(
+        shapely.segmentize(rings, spacing_deg), return_index=True
+    )
+    return to_points(lon_lat), ring
+
+
+def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Array], Array]]:
+    vertices, ring = _ring_points(barrier, 0.15)
+    arcs = np.flatnonzero(ring[:-1] == ring[1:])
+    middles = KDTree(unit(vertices[arcs] + vertices[arcs + 1]), compact_nodes=False)
+    half_arc = distances_nm(vertices[arcs], vertices[arcs + 1]).max() / 2 / RADIUS_NM
+    slack = 1.01 * (half_arc + 2**0.5 / coast.SIDE)
+    reach = coast.REACH_NM / RADIUS_NM + slack
+    centres = cube_centres(coast.SIDE)
+    error, farthest = 0.1, 0.16  # a rough, capped search is several times quicker
+    found = middles.query(centres, eps=error, distance_upper_bound=farthest)[0]
+    nearest = np.minimum(found, farthest) / (1 + error)
+    near = np.flatnonzero(nearest <= reach)
+    pairs = KDTree(centres[near]).sparse_distance_matrix(middles, reach, output_type="ndarray")
+    shore = coast.Coast(
+        _frozen(vertices, np.float64),
+        _frozen(np.maximum(nearest - slack, 0) * RADIUS_NM, np.float32),
+        *_by_cell(near[pairs["i"]], arcs[pairs["j"]], coast.SIDE),
+        np.empty((0, 3)),
+    )
+    return shore, lambda p: middles.query(p, distance_upper_bound=_COASTAL_NM / RADIUS_NM)[0]
+
+
+def _find_corners(outline: shapely.Geometry, barrier: shapely.Geometry) -> Array:
+    vertices, ring = _ring_points(outline, 1.0)
+    arcs = np.flatnonzero(ring[:-1] == ring[1:])
+    after = np.cross(vertices[arcs], vertices[arcs + 1])
+    after /= np.maximum(np.linalg.norm(after, axis=1, keepdims=True), 1e-300)
+    previous = np.arange(len(arcs)) - 1
+    starts = np.flatnonzero(np.diff(ring[arcs], prepend=-1))
+    previous[starts] = np.append(starts[1:], len(arcs)) - 1
+    point, before = vertices[arcs], after[previous]
+    convex = (np.cross(before, after) * point).sum(axis=1) > 1e-9
+    shapely.prepare(barrier)
+    afloat = ~shapely.intersects_xy(barrier, *to_lon_lat(point).T)  # false at cuts along 180°
+    return _frozen(np.hstack([point, before, after])[convex & afloat], np.float64)

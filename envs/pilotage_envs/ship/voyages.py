@@ -1,0 +1,135 @@
+"""Fixed journeys in fixed weather, sailed by a policy and by the two references."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import NoAnswerError
+from pilotage_envs.ship.chart import Chart, load_chart
+from pilotage_envs.ship.dynamics import sail_route
+from pilotage_envs.ship.env import draw_voyages
+from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.generator import Destination, draw_destination
+from pilotage_envs.ship.helm import setting_out
+from pilotage_envs.ship.optimum import optimal_route
+from pilotage_envs.ship.reward import TERMS
+from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
+from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat
+from pilotage_envs.ship.wayfinding import NO_WAY
+from pilotage_envs.ship.weather import Weather
+
+
+class Sailed(NamedTuple):
+    """How one journey went."""
+
+    points: Array
+    """(n, 3), joined by great circles."""
+    hours: float
+    cost: float
+    """With the rest of the way by the shortest route, if the ship timed out."""
+    arrived: bool = True
+    reward: float = 0.0
+    blocked: int = 0
+
+    @property
+    def distance_nm(self) -> float:
+        return float(distances_nm(self.points[:-1], self.points[1:]).sum())
+
+    @property
+    def track(self) -> Array:
+        """(lon, lat), close enough together that straight lines between them are the route."""
+        return to_lon_lat(densify(self.points))
+
+
+class Voyages:
+    """Journeys that can be sailed again and again in the same weather."""
+
+    def __init__(
+        self,
+        settings: ShipSettings,
+        chart: Chart,
+        weather: Weather,
+        destinations: Sequence[Destination],
+        voyages: Array,
+    ) -> None:
+        """A row of `voyages` is (knots, hour of departure, shift of the weather) for each start."""
+        self.fleet = Fleet(settings, chart, weather, len(voyages), len(destinations))
+        for table, destination in enumerate(destinations):
+            self.fleet.set_goal(table, destination.way)
+        _, starts, waypoints = zip(*destinations, strict=True)
+        tables = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
+        which = np.arange(len(voyages))
+        self.fleet.launch(which, tables, np.vstack(starts), np.concatenate(waypoints), voyages)
+        self._ready = self.fleet.ships.copy(), self.fleet.observations.copy()
+
+    @classmethod
+    def drawn(
+        cls, settings: ShipSettings, weather: Weather, count: int, seed: int, a_goal: int = 1
+    ) -> Self:
+        """`count` random journeys of any length, of which `a_goal` share each goal."""
+        chart, rng = load_chart(settings.land, settings.closed), np.random.default_rng(seed)
+        sizes = [min(a_goal, count - done) for done in range(0, count, a_goal)]
+        destinations = [draw_destination(chart, rng, n, STAGE_REACH_NM[-1]) for n in sizes]
+        voyages = draw_voyages(settings, weather, rng, count)
+        return cls(settings, chart, weather, destinations, voyages)
+
+    @classmethod
+    def between(
+        cls, settings: ShipSettings, chart: Chart, weather: Weather, ends: Array, voyages: Array
+    ) -> Self:
+        """Journeys between points at sea: `ends` is (journeys, 2, 3)."""
+        destinations = []
+        for start, goal in ends:
+            way = chart.way_to(goal)
+            waypoints = chart.first_waypoints(way, start[None])
+            if waypoints[0] == NO_WAY:
+                raise NoAnswerError("There is no way by sea between these points.")
+            destinations.append(Destination(way, start[None], waypoints))
+        return cls(settings, chart, weather, destinations, voyages)
+
+    def _shortest_route(self, i: int) -> Array:
+        return self.fleet.chart.shortest(self._ready[0]["start"][i], self.fleet.way(i))
+
+    def _along(self, i: int, route: Array) -> Sailed:
+        tally = sail_route(self.fleet.ocean.weather, *setting_out(self._ready[0][i]), route)
+        return Sailed(route, tally.hours, tally.cost)
+
+    def shortest(self) -> list[Sailed]:
+        """By the shortest route, whatever the weather."""
+        return [self._along(i, self._shortest_route(i)) for i in range(len(self.fleet.ships))]
+
+    def optimal(self) -> list[Sailed]:
+        """By the cheapest route found with the whole future known."""
+        ocean, ships = self.fleet.ocean, self._ready[0]
+        return [
+            self._along(i, optimal_route(ocean, ships[i : i + 1], self._shortest_route(i)))
+            for i in range(len(ships))
+        ]
+
+    def piloted(self, act: Callable[[Array], Array]) -> list[Sailed]:
+        """Steered by `act`, from a batch of observations to their actions, and by nothing else."""
+        fleet, count = self.fleet, len(self.fleet.ships)
+        fleet.ships[:], fleet.observations[:] = self._ready
+        live, arrived, late = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, bool)
+        actions, terms = np.zeros((count, 1), np.float32), np.zeros((len(TERMS), count))
+        reward, blocked = np.zeros(count), np.zeros(count, int)
+        owners, points = [np.arange(count)], [fleet.ships["at"].copy()]
+        while (which := live.nonzero()[0]).size:
+            actions[which] = np.nan_to_num(act(fleet.observations[which])).clip(-1, 1)
+            fleet.step(actions, live, terms, arrived, late)
+            reward[which] += terms[:, which].sum(axis=0)
+            blocked[which] += fleet.ships["blocked"][which] > 0
+            owners.append(which)
+            points.append(fleet.ships["at"][which])
+            live &= ~(arrived | late)
+            late[:] = False
+        owner = np.concatenate(owners)
+        ordered = np.vstack(points)[np.argsort(owner, kind="stable")]
+        tracks = np.split(ordered, np.bincount(owner).cumsum()[:-1])
+        hours, cost = fleet.ships["hours"].tolist(), fleet.ships["cost"].tolist()
+        for i in np.flatnonzero(~arrived).tolist():
+            cost[i] += fleet.shortest(i, from_here=True).cost
+        columns = (hours, cost, arrived.tolist(), reward.tolist(), blocked.tolist())
+        return [Sailed(*fields) for fields in zip(tracks, *columns, strict=True)]

@@ -1,0 +1,170 @@
+"""The shortest way by sea from any point to one goal."""
+
+import heapq
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.jit import compiled, inlined, kernel
+from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
+from pilotage_envs.ship.corners import NEAR_NM, SIDE, Corners, may_turn_at, normals
+from pilotage_envs.ship.sphere import Vector, cross, cube_cell, dot, mix, row, toward
+
+GOAL = -1
+"""The waypoint that is the goal itself; any other is the number of a corner."""
+NO_WAY = -2
+
+SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
+CLEAR_AHEAD_NM = 60.0
+_DETOUR_NM = 25.0
+_THERE_NM = 1e-3
+
+
+class Links(NamedTuple):
+    """The legs between corners, as a sparse matrix in compressed rows."""
+
+    first: Array
+    to: Array
+    nm: Array
+
+
+class Way(NamedTuple):
+    """What the chart knows about one goal."""
+
+    goal: Vector
+    signposts: Array
+    """(corners,) of `SIGNPOST`: the distance by sea from each corner, and its next waypoint."""
+
+
+@inlined
+def waypoint_at(corners: Corners, way: Way, waypoint: int) -> tuple[Vector, float]:
+    """Where a waypoint is, and the distance by sea from there."""
+    if waypoint < 0:
+        return way.goal, 0.0 if waypoint == GOAL else math.inf
+    return row(corners.points, waypoint), float(way.signposts[waypoint].to_go_nm)
+
+
+@inlined
+def _bends_round(corners: Corners, way: Way, p: Vector, i: int) -> bool:
+    """Whether the route from `p` by way of corner `i` is pulled taut against its land."""
+    before, after = normals(corners.points, i)
+    line = cross(p, row(corners.points, i))
+    beyond = waypoint_at(corners, way, way.signposts[i].next)[0]
+    return dot(line, beyond) * dot(line, mix(1.0, before, 1.0, after)) > 0
+
+
+@kernel
+def first_waypoint(
+    coast: Coast,
+    corners: Corners,
+    way: Way,
+    p: Vector,
+    scratch: Array,
+    bound_nm: float,
+    within_nm: float,
+) -> int:
+    """Where the shortest route from `p` first turns, or `NO_WAY`.
+
+    It looks only at routes shorter than `bound_nm`, and at waypoints nearer than `within_nm`.
+    """
+    if toward(p, way.goal)[1] < min(bound_nm, within_nm) and in_sight(coast, p, way.goal):
+        return GOAL
+    cell, count = cube_cell(p, SIDE), 0
+    for k in range(corners.first[cell], corners.first[cell + 1]):
+        if corners.least_nm[k] > within_nm:
+            break
+        i = corners.seen[k]
+        beyond_nm = way.signposts[i].to_go_nm
+        if corners.least_nm[k] + beyond_nm < bound_nm and may_turn_at(corners.points, i, p):
+            leg_nm = toward(p, row(corners.points, i))[1]
+            useful = leg_nm < NEAR_NM or _bends_round(corners, way, p, i)
+            if useful and _THERE_NM < leg_nm < within_nm and leg_nm + beyond_nm < bound_nm:
+                scratch[0, count], scratch[1, count] = leg_nm + beyond_nm, i
+                count += 1
+    while count:  # the best first, as looking is the dear part
+        best = 0
+        for k in range(count):
+            best = k if scratch[0, k] < scratch[0, best] else best
+        i = int(scratch[1, best])
+        if in_sight(coast, p, row(corners.points, i)):
+            return i
+        count -= 1
+        scratch[0, best], scratch[1, best] = scratch[0, count], scratch[1, count]
+    return NO_WAY
+
+
+def new_scratch(corners: Corners) -> Array:
+    return np.empty((2, len(corners.points)))
+
+
+@inlined
+def next_waypoint(
+    coast: Coast,
+    corners: Corners,
+    way: Way,
+    p: Vector,
+    scratch: Array,
+    last: int,
+    room_nm: float,
+    afresh: bool,
+) -> int:
+    """The waypoint after a move to `p`, with the next `CLEAR_AHEAD_NM` toward it free of land.
+
+    It follows signposts while it can, and steps round what it meets. Only `afresh` does it look for
+    a shorter way altogether, such as round the other side of an island.
+    """
+    waypoint = last
+    point, beyond_nm = waypoint_at(corners, way, waypoint)
+    d, leg_nm = toward(p, point)
+    while waypoint >= 0 and (leg_nm <= _THERE_NM or not _bends_round(corners, way, p, waypoint)):
+        arrived, waypoint = leg_nm <= _THERE_NM, way.signposts[waypoint].next
+        point, beyond_nm = waypoint_at(corners, way, waypoint)
+        d, leg_nm = toward(p, point)
+        if arrived:
+            return waypoint  # a link of the chart, so it is clear
+    to_go_nm = leg_nm + beyond_nm
+    ahead_nm = leg_nm if afresh else min(leg_nm, CLEAR_AHEAD_NM)
+    if ahead_nm <= room_nm or clear_nm(coast, p, d, ahead_nm) >= ahead_nm:
+        if not afresh or waypoint == GOAL:
+            return waypoint
+        better = first_waypoint(coast, corners, way, p, scratch, to_go_nm - 1.0, math.inf)
+        return waypoint if better == NO_WAY else better
+    within_nm = math.inf if afresh else 3 * CLEAR_AHEAD_NM
+    waypoint = first_waypoint(coast, corners, way, p, scratch, to_go_nm + _DETOUR_NM, within_nm)
+    if waypoint == NO_WAY:
+        waypoint = first_waypoint(coast, corners, way, p, scratch, math.inf, math.inf)
+    return waypoint
+
+
+@kernel
+def first_waypoints(
+    coast: Coast, corners: Corners, way: Way, points: Array, scratch: Array, out: Array
+) -> None:
+    for i in range(len(points)):
+        out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, math.inf, math.inf)
+
+
+@compiled
+def post_signs(coast: Coast, corners: Corners, links: Links, way: Way) -> None:
+    """Fill `way.signposts` by Dijkstra's algorithm. SciPy's would need the goal in the matrix."""
+    to_go_nm = np.full(len(corners.points), np.inf, np.float32)
+    onward = np.full(len(corners.points), NO_WAY, np.int32)
+    cell = cube_cell(way.goal, SIDE)
+    queue = [(np.float32(0), np.int32(0)) for _ in range(0)]
+    for k in range(corners.first[cell], corners.first[cell + 1]):
+        i = corners.seen[k]
+        corner = row(corners.points, i)
+        if may_turn_at(corners.points, i, way.goal) and in_sight(coast, way.goal, corner):
+            to_go_nm[i], onward[i] = toward(way.goal, corner)[1], GOAL
+            heapq.heappush(queue, (to_go_nm[i], i))
+    while queue:
+        here_nm, i = heapq.heappop(queue)
+        if here_nm == to_go_nm[i]:
+            way.signposts[i].to_go_nm, way.signposts[i].next = here_nm, onward[i]
+            for k in range(links.first[i], links.first[i + 1]):
+                j, there_nm = links.to[k], here_nm + links.nm[k]
+                if there_nm < to_go_nm[j]:
+                    to_go_nm[j], onward[j] = there_nm, i
+                    heapq.heappush(queue, (there_nm, j))

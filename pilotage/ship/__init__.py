@@ -1,0 +1,1 @@
+"""Judging ship policies, and routing with them."""
