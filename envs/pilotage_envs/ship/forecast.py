@@ -1,0 +1,266 @@
+"""Forecast files as the world's weather: any mix of GRIB and NetCDF, joined on one grid."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.ship.layers import Layer
+from pilotage_envs.ship.series import Sampler, Series, gather, places
+from pilotage_envs.ship.weather import NO_CURRENTS, NO_LOOP, Weather, pack_currents, pack_waves
+
+TYPICAL_WAVE_M = 2.5
+"""The sea where there is no forecast. It has no direction, so it slows a ship as a beam sea."""
+MAX_CELLS = 160_000_000
+"""In space and time, at 2 bytes each and 2 more with currents. More are thinned to this."""
+MAX_FRAMES = 20_000
+_ARCHIVES = (b"\x1f\x8b", b"BZh", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+
+
+class Window(NamedTuple):
+    """A part of space and time. `east` may be past 180, and hours count from 1970 UTC."""
+
+    south: float = -90.0
+    north: float = 90.0
+    west: float = -180.0
+    east: float = 180.0
+    first_hour: float = -math.inf
+    last_hour: float = math.inf
+
+    def holds(self, other: "Window") -> bool:
+        span = self.east - self.west
+        return (
+            self.south <= other.south
+            and other.north <= self.north
+            and (span >= 360 or (other.west - self.west) % 360 + other.east - other.west <= span)
+            and self.first_hour <= other.first_hour
+            and other.last_hour <= self.last_hour
+        )
+
+
+class Sea(NamedTuple):
+    """Weather, with the hour of its first frame and where it comes from a forecast."""
+
+    weather: Weather
+    first_hour: float
+    known: Array | None = None
+    """(frames, rows, columns), the columns packed into bits; None where nothing is forecast."""
+
+    def places(self, lon: Array, lat: Array, hour: Array) -> tuple[Array, Array, Array]:
+        """Fractional rows, columns and frames: `weather.locate` for arrays."""
+        weather = self.weather
+        hours = np.maximum(hour - self.first_hour, 0) % weather.loop_hours
+        rows, columns, frames = weather.waves.shape
+        return (
+            np.clip((lat - weather.south_deg) * weather.rows_per_deg, 0, rows - 1),
+            np.clip((lon - weather.west_deg) % 360 * weather.columns_per_deg, 0, columns - 1),
+            np.clip(hours * weather.frames_per_hour, 0, frames - 1),
+        )
+
+    def covers(self, lon: Array, lat: Array, hour: Array) -> Array:
+        """Whether the waves at each point and time are from the forecast alone."""
+        covered = np.full(np.broadcast(lon, lat, hour).shape, self.known is not None)
+        if self.known is not None:
+            sides = [
+                (np.floor(place + 1e-3).astype(int), np.ceil(place - 1e-3).astype(int))
+                for place in self.places(lon, lat, hour)
+            ]
+            for row, column, frame in itertools.product(*sides):
+                covered &= self.known[frame, row, column >> 3] >> (column & 7) & 1 > 0
+        return covered
+
+
+class Forecast:
+    """What some files hold. Opening them reads no values; `sea` reads those of one window.
+
+    Attributes:
+        first_hour, last_hour: the span of its waves and wind, in hours since 1970 UTC.
+        kinds: which of waves, wave direction, wind and currents it has.
+    """
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self.files = [Path(file) for file in files]
+        self._series = gather(layer for file in self.files for layer in _open(file))
+        self.kinds = sorted({one.kind for one in self._series})
+        main = [one for one in self._series if one.kind in ("waves", "wind")]
+        main = main or [one for one in self._series if one.kind == "currents"]
+        if not main:
+            raise InputError(
+                f"{self.files[0]} has no wave height, and only a part of the wind or the currents."
+                " Give the file with the other part too."
+            )
+        self.first_hour = min(float(one.hours[0]) for one in main)
+        self.last_hour = max(float(one.hours[-1]) for one in main)
+
+    def sea(self, window: Window) -> Sea:
+        """The weather in `window`, which fades within a cell and a step to the typical sea."""
+        series = [one for one in self._series if _cells_in(one, window)]
+        if not series:
+            waves = pack_waves(np.full((2, 2, 2), TYPICAL_WAVE_M), *np.zeros((2, 2, 2, 2)))
+            return Sea(Weather(waves, NO_CURRENTS, 0.0, 0.0, 1.0, 1.0, 1.0, NO_LOOP), 0.0)
+        lat, lon, hours = _axes(series, window, MAX_CELLS)
+        return _fill(series, lat, lon, np.append(hours, 2 * hours[-1] - hours[-2]), fades=True)
+
+    def looped(self) -> Weather:
+        """All of it, played forth and back for ever."""
+        window = Window(first_hour=self.first_hour, last_hour=self.last_hour)
+        series = [one for one in self._series if _cells_in(one, window)]
+        lat, lon, hours = _axes(series, window, MAX_CELLS // 2)
+        weather = _fill(series, lat, lon, hours, fades=False).weather
+        frames = np.r_[0 : len(hours), len(hours) - 2 : -1 : -1]
+        waves, currents = (
+            _frozen(array.take(frames, axis=2)) if array.size else array for array in weather[:2]
+        )
+        loop_hours = 2 * float(hours[-1] - hours[0])
+        return weather._replace(waves=waves, currents=currents, loop_hours=loop_hours)
+
+
+def looped(files: Sequence[Path]) -> Weather:
+    """The files played forth and back, as weather to train or to judge in."""
+    return Forecast(files).looped()
+
+
+def _open(file: Path) -> list[Layer]:
+    if not file.is_file():
+        raise InputError(f"{file}: no such forecast file.")
+    with file.open("rb") as stream:
+        head = stream.read(4096)
+    if head.startswith(_ARCHIVES):
+        raise InputError(f"{file} is compressed. Unpack it first.")
+    if head.startswith((b"CDF", b"\x89HDF")):
+        from pilotage_envs.ship.netcdf import netcdf_layers
+
+        layers = netcdf_layers(file)
+    elif b"GRIB" in head and b"\0" in head:
+        from pilotage_envs.ship.grib import grib_layers
+
+        layers = grib_layers(file)
+    else:
+        raise InputError(f"{file} is neither GRIB nor NetCDF. Did its download fail?")
+    if not layers:
+        raise InputError(f"{file} has no 10 m wind, waves or surface currents.")
+    return layers
+
+
+def _cells_in(series: Series, window: Window) -> float:
+    """About how many cells of one field are in the window; 0 if they do not meet."""
+    lat, lon = series.grid.rows.degrees, series.grid.columns.degrees
+    if series.hours[0] > window.last_hour or series.hours[-1] < window.first_hour:
+        return 0.0
+    west, span = lon[0] + (window.west - lon[0]) % 360, window.east - window.west
+    wide = sum(max(min(lon[-1], edge + span) - max(lon[0], edge), 0) for edge in (west, west - 360))
+    tall = max(min(lat[-1], window.north) - max(lat[0], window.south), 0)
+    return float(wide / series.grid.columns.step * tall / series.grid.rows.step)
+
+
+def _ticks(origin: float, step: float, low: float, high: float) -> Array:
+    """At least two ticks, `step` apart and in line with `origin`, that span `low` to `high`."""
+    first = math.floor((low - origin) / step + 1e-6)
+    last = max(math.ceil((high - origin) / step - 1e-6), first + 1)
+    return origin + step * np.arange(first, last + 1)
+
+
+def _bordered(ticks: Array, inside: Array) -> Array:
+    """The ticks from the first to the last that is inside, and one more at each end."""
+    first, last = np.flatnonzero(inside)[[0, -1]] if inside.any() else (0, 0)
+    return ticks[0] + (ticks[1] - ticks[0]) * np.arange(first - 1, last + 2)
+
+
+def _axes(series: list[Series], window: Window, max_cells: int) -> tuple[Array, Array, Array]:
+    """Latitudes, longitudes and hours: those of the finest series, thinned if they are too many."""
+    first = max(window.first_hour, min(one.hours[0] for one in series))
+    last = min(window.last_hour, max(one.hours[-1] for one in series))
+    quickest = min(series, key=lambda one: np.diff(one.hours).min())
+    step_hours = float(np.clip(np.diff(quickest.hours).min(), 1, 6))
+    if (last - first) / step_hours > MAX_FRAMES:
+        raise InputError(f"The forecast files span over {MAX_FRAMES:,} steps. Give fewer.")
+    # A small, fine file does not make a wide, coarse one as fine as itself.
+    worth = max(4 * sum(_cells_in(one, window) for one in series), 300_000)
+    for thinning in itertools.count(1):
+        lat, lon = _plane(series, window, thinning)
+        for step in (step_hours, max(step_hours, 3.0)):
+            hours = _ticks(quickest.hours[0], step, first, last)
+            if len(lat) * len(lon) <= min(worth, max_cells / (len(hours) + 1)):
+                return lat, lon, hours
+    raise AssertionError
+
+
+def _plane(series: list[Series], window: Window, thinning: int) -> tuple[Array, Array]:
+    rows, columns = series[0].grid.rows, series[0].grid.columns
+    lat = _ticks(rows.degrees[0], thinning * rows.step, window.south, window.north)
+    inside = [np.isfinite(places(one.grid.rows, lat, wraps=False)) for one in series]
+    lat = _bordered(lat, np.any(inside, axis=0))
+    west, step = columns.degrees[0], thinning * columns.step
+    if window.east - window.west + 4 * step < 360:
+        origin = west + 360 * round((window.west - west) / 360)
+        lon = _ticks(origin, step, window.west, window.east)
+    else:
+        lon = _ticks(west, step, west, west + 360)[:-1]
+    inside = [np.isfinite(places(one.grid.columns, lon, wraps=True)) for one in series]
+    lon = _bordered(lon, np.any(inside, axis=0))
+    if lon[-1] - lon[0] >= 360:
+        lon = np.linspace(west, west + 360, max(round(360 / step), 1) + 1)
+    return lat, lon
+
+
+def _mosaic(samplers: list[Sampler], hour: float, out: Array, *wanted: tuple[str, slice]) -> Array:
+    """Fill `out` from the channels of the wanted kinds: the first kind and finest grid win."""
+    out[:] = np.nan
+    for kind, channels in wanted:
+        for sampler in samplers:
+            if sampler.series.kind == kind and (gaps := np.isnan(out)).any():
+                values = sampler.at(hour)
+                if values is not None:
+                    np.copyto(out, values[channels], where=gaps)
+    return out
+
+
+def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: bool) -> Sea:
+    """Pack one frame at a time, so that the floats of only a few are ever held."""
+    samplers = [
+        Sampler(one, lat, lon)
+        for one in series
+        if np.isfinite(places(one.grid.rows, lat, wraps=False)).any()
+        and np.isfinite(places(one.grid.columns, lon, wraps=True)).any()
+    ]
+    shape = len(lat), len(lon), len(hours)
+    flows = any(one.kind == "currents" for one in series)
+    waves = np.empty(shape, np.uint16)
+    currents = np.empty((*shape, 2), np.int8) if flows else NO_CURRENTS
+    height, vector = np.split(np.empty((3, *shape[:2]), np.float32), [1])
+    known = []
+    for frame, hour in enumerate(hours):
+        if fades and frame == len(hours) - 1:
+            samplers = []
+        _mosaic(samplers, hour, height, ("waves", np.s_[:]), ("wind", np.s_[:1]))
+        _mosaic(samplers, hour, vector, ("wave direction", np.s_[:]), ("wind", np.s_[1:]))
+        for array in (height, vector):
+            _clear_border(array, lon)
+        unknown = np.isnan(height[0])
+        known.append(np.packbits(~unknown, axis=1, bitorder="little"))
+        run = np.where(unknown | np.isnan(vector), 0, vector)
+        waves[:, :, frame] = pack_waves(np.where(unknown, TYPICAL_WAVE_M, height[0]), *run)
+        if flows:
+            _clear_border(_mosaic(samplers, hour, vector, ("currents", np.s_[:])), lon)
+            currents[:, :, frame] = pack_currents(*np.nan_to_num(vector))
+    origin = float(lat[0]), float(lon[0])
+    rates = (float((len(axis) - 1) / (axis[-1] - axis[0])) for axis in (lat, lon, hours))
+    weather = Weather._make([_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP])
+    return Sea(weather, float(hours[0]), np.stack(known))
+
+
+def _clear_border(values: Array, lon: Array) -> None:
+    """The world carries the edge of its grid outward for ever, so the edge is the typical sea."""
+    values[:, [0, -1]] = np.nan
+    if lon[-1] - lon[0] < 360 - 1e-6:
+        values[:, :, [0, -1]] = np.nan
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,104 @@
+"""The wind, wave and current messages of a GRIB1 or GRIB2 file.
+
+cfgrib's message stream writes no index file, and takes any mix of grids, levels and steps.
+"""
+
+import functools
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cfgrib.messages import MISSING_VAUE_INDICATOR, FileStream
+from eccodes import GribInternalError, codes_grib_multi_support_off
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.ship.layers import Grid, Layer, check_size, damaged, unsupported
+
+_SHORT_NAMES = {
+    "wind_east": ("10u", "u"),
+    "wind_north": ("10v", "v"),
+    "wind_speed": ("10si", "ws", "wind"),
+    "wind_from": ("10wdir", "wdir", "dwi"),
+    "wave_height": ("swh",),
+    "wave_from": ("mwd",),
+    "peak_wave_from": ("dirpw",),
+    "current_east": ("ucurr", "uogrd", "ocu", "uoe", "sve"),
+    "current_north": ("vcurr", "vogrd", "ocv", "von", "svn"),
+}
+_QUANTITY = {name: quantity for quantity, names in _SHORT_NAMES.items() for name in names}
+_SURFACES = ("surface", "meanSea", "oceanSurface")
+_FAILURES = (GribInternalError, EOFError, KeyError, ValueError)
+
+
+def grib_layers(file: Path) -> list[Layer]:
+    stream = FileStream(str(file), errors="raise")
+    layers, members = [], set()
+    grids: dict[str, Grid] = {}
+    try:
+        for position, message in stream.items():
+            if quantity := _quantity(message):
+                section = message["md5GridSection"]
+                grid = grids[section] = grids.get(section) or _grid(file, message)
+                members.add(message.get("perturbationNumber") or 0)
+                hours = _hour(message, "validity"), _hour(message, "data")
+                read = functools.partial(_values, stream, position)
+                layers.append(Layer(quantity, *hours, grid, read))
+    except InputError:
+        raise
+    except _FAILURES as error:
+        raise damaged(file) from error
+    finally:
+        codes_grib_multi_support_off()  # cfgrib leaves it on if its stream is abandoned
+    if len(members) > 1:
+        raise InputError(f"{file} holds an ensemble. Keep one member, for example with grib_copy.")
+    return layers
+
+
+def _quantity(message: Any) -> str | None:
+    """What the message holds, if that is of use and at the sea's surface or 10 m above it."""
+    kind = message.get("typeOfLevel")
+    near_surface = (
+        kind in _SURFACES
+        or (kind in ("heightAboveGround", "heightAboveSea") and message["level"] in (0, 10))
+        or (kind == "depthBelowSea" and message["level"] <= 2)
+    )
+    return _QUANTITY.get(message["shortName"]) if near_surface else None
+
+
+def _hour(message: Any, key: str) -> float:
+    stamp = f"{message[f'{key}Date']:08d}{message[f'{key}Time']:04d}"
+    return datetime.strptime(stamp, "%Y%m%d%H%M").replace(tzinfo=UTC).timestamp() / 3600
+
+
+def _grid(file: Path, message: Any) -> Grid:
+    kind = message["gridType"]
+    if kind not in ("regular_ll", "regular_gg"):
+        raise unsupported(file, f"a {kind} grid")
+    if message.get("alternativeRowScanning"):
+        raise unsupported(file, "rows that run in alternate directions")
+    check_size(file, message["Ni"] * message["Nj"])
+    lat, lon = (
+        [message[f"{axis}Of{end}GridPointInDegrees"] for end in ("First", "Last")]
+        for axis in ("latitude", "longitude")
+    )
+    if (lat[1] > lat[0]) != bool(message["jScansPositively"]) and message["Nj"] > 1:
+        raise unsupported(file, "corners that contradict the order of its rows")
+    rows = np.linspace(lat[0], lat[1], message["Nj"])
+    if kind == "regular_gg":
+        rows = np.sort(message["distinctLatitudes"])[:: 1 if lat[1] > lat[0] else -1]
+    sign = -1 if message["iScansNegatively"] else 1
+    span = (sign * (lon[1] - lon[0])) % 360 or 360
+    return Grid(file, rows, lon[0] + sign * np.linspace(0, span, message["Ni"]))
+
+
+def _values(stream: FileStream, position: Any, rows: Array, columns: Array) -> Array:
+    try:
+        message = stream[position]
+        order = "F" if message["jPointsAreConsecutive"] else "C"
+        field = message["values"].reshape((message["Nj"], message["Ni"]), order=order)
+    except _FAILURES as error:
+        raise damaged(Path(stream.path)) from error
+    values = field[rows][:, columns].astype(np.float32)
+    return np.where(values == MISSING_VAUE_INDICATOR, np.nan, values)

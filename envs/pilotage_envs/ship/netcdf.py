@@ -1,0 +1,181 @@
+"""The wind, wave and current variables of a NetCDF file."""
+
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.ship.layers import Grid, Layer, check_size, damaged, unsupported
+
+# Variable names in lower case, then CF standard names. The first that a file has is used.
+_NAMES = {
+    "wind_east": "u10 10u ugrd10m ugrd_10maboveground u-component_of_wind_height_above_ground"
+    " ugrdsfc ugrd_surface u-component_of_wind_surface eastward_wind",
+    "wind_north": "v10 10v vgrd10m vgrd_10maboveground v-component_of_wind_height_above_ground"
+    " vgrdsfc vgrd_surface v-component_of_wind_surface northward_wind",
+    "wind_speed": "si10 wind_speed",
+    "wind_from": "wdir10 wind_from_direction",
+    "wave_height": "swh vhm0 hs htsgwsfc htsgw_surface"
+    " significant_height_of_combined_wind_waves_and_swell_surface"
+    " sea_surface_wave_significant_height",
+    "wave_from": "mwd vmdr sea_surface_wave_from_direction",
+    "peak_wave_from": "dirpw dirpwsfc dirpw_surface primary_wave_direction_surface",
+    "current_east": "utotal uo water_u eastward_sea_water_velocity"
+    " surface_eastward_sea_water_velocity",
+    "current_north": "vtotal vo water_v northward_sea_water_velocity"
+    " surface_northward_sea_water_velocity",
+}
+# Each spelling of a unit, in lower case and without punctuation, and its size in m, m/s or degrees.
+_UNITS = {
+    "speed": {
+        r"(m|met(er|re)s?)(per)?(s|sec|second)1?": 1.0,
+        r"cms1?": 0.01,
+        r"k(n|ts?|nots?)": 1852 / 3600,
+        r"kmh1?": 1 / 3.6,
+    },
+    "height": {r"m|met(er|re)s?": 1.0, "cm": 0.01, "ft|feet": 0.3048},
+    "from": {r"deg(rees?)?(true)?": 1.0, r"rad(ians?)?": 180 / np.pi},
+}
+_FAILURES = (OSError, RuntimeError, ValueError, OverflowError)
+
+
+def netcdf_layers(file: Path) -> list[Layer]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about variables that are not used
+            dataset = xarray.open_dataset(
+                file, engine="netcdf4", cache=False, decode_timedelta=False
+            )
+    except _FAILURES as error:
+        raise InputError(
+            f"{file} cannot be read as NetCDF: it is damaged, or its times are not CF times."
+        ) from error
+    _check_length(file, dataset)
+    layers: list[Layer] = []
+    for quantity, names in _NAMES.items():
+        found = (_at_surface(one) for one in _named(dataset, names.split()))
+        variable = next((one for one in found if one is not None), None)
+        if variable is not None:
+            layers += _layers(file, quantity, variable)
+    return layers
+
+
+def _check_length(file: Path, dataset: Any) -> None:
+    """The library reads zeros, a calm, past the end of a classic file that was cut short."""
+    with file.open("rb") as stream:
+        classic = stream.read(3) == b"CDF"
+    sizes = (one.size * one.encoding["dtype"].itemsize for one in dataset.variables.values())
+    if classic and file.stat().st_size < sum(sizes):
+        raise damaged(file)
+
+
+def _named(dataset: Any, names: list[str]) -> Iterator[Any]:
+    for name in names:
+        for key, variable in dataset.data_vars.items():
+            standard = variable.attrs.get("standard_name")
+            vorticity = standard == "atmosphere_relative_vorticity"  # ERA5 calls it `vo`
+            if name in (key.lower(), standard) and not vorticity:
+                yield variable
+
+
+def _at_surface(variable: Any) -> Any:
+    """The variable 10 m above the sea or at its shallowest depth; None if it is only aloft."""
+    if re.search(r"^[uv]?100|^[uv]200", variable.name):
+        return None
+    for name, level in list(variable.coords.items()):
+        # xarray gives a scalar coordinate to every variable, so only a bare name is judged by it.
+        if name not in variable.dims and variable.name not in ("u", "v"):
+            continue
+        if re.match(r"isobaric|pressure|plev|lev|hybrid|model_level", name):
+            if level.size > 1 or level.attrs.get("units", "").lower() in ("hpa", "pa", "millibars"):
+                return None
+        elif re.match(r"height|depth|altitude", name):
+            off_m = abs(abs(level.values) - (0 if name.startswith("depth") else 10))
+            if off_m.min() > 10:
+                return None
+            variable = variable.isel(dict.fromkeys(level.dims, off_m.argmin()))
+    return variable
+
+
+def _coordinate(file: Path, variable: Any, word: str, units: str) -> Any:
+    for name, values in variable.coords.items():
+        if name.lower() in (word, word[:3], f"nav_{word[:3]}") or (
+            values.attrs.get("standard_name") == word or values.attrs.get("units") == units
+        ):
+            if values.ndim > 1:
+                raise unsupported(file, "a curvilinear or projected grid")
+            if values.ndim == 0:
+                raise unsupported(file, "a single row or column")
+            return values
+    raise unsupported(file, f"a projected or rotated grid ({', '.join(variable.dims)})")
+
+
+def _times(file: Path, variable: Any) -> Any:
+    """The coordinate that says when each field is valid."""
+    times = {name: one for name, one in variable.coords.items() if one.dtype.kind == "M"}
+    for name in sorted(times, key=lambda name: (name != "valid_time", name not in variable.dims)):
+        if not np.isnat(times[name].values).any():
+            return times[name]
+    raise InputError(f"{file}: {variable.name} has no times in the standard calendar.")
+
+
+def _scale(file: Path, quantity: str, variable: Any) -> float:
+    units = str(variable.attrs.get("units", ""))
+    spelling = re.sub(r"[^a-z0-9]", "", units.lower())
+    for pattern, size in _UNITS.get(quantity.rpartition("_")[2], _UNITS["speed"]).items():
+        if re.fullmatch(pattern, spelling) or not spelling:
+            return size
+    raise InputError(f"{file}: {variable.name} is in {units!r}. Convert it to m, m/s or degrees.")
+
+
+def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
+    lat = _coordinate(file, variable, "latitude", "degrees_north")
+    lon = _coordinate(file, variable, "longitude", "degrees_east")
+    if lat.dims == lon.dims:
+        raise unsupported(file, "an unstructured or reduced grid")
+    check_size(file, lat.size * lon.size)
+    grid, times = Grid(file, lat.values, lon.values), _times(file, variable)
+    scale, plane = _scale(file, quantity, variable), (*lat.dims, *lon.dims)
+    for name, size in variable.sizes.items():
+        if name not in (*plane, *times.dims, "expver") and size > 1:
+            raise InputError(f"{file}: {variable.name} has {size} values of {name}. Keep one.")
+    hours = (times.values - np.datetime64(0, "s")) / np.timedelta64(1, "h")
+    for index in np.ndindex(times.shape):
+        when = dict(zip(times.dims, index, strict=True))
+        read = functools.partial(_values, file, variable.variable, when, plane, scale)
+        yield Layer(quantity, float(hours[index]), -np.inf, grid, read)
+
+
+def _values(
+    file: Path,
+    variable: Any,
+    when: dict[str, int],
+    plane: tuple[str, str],
+    scale: float,
+    rows: Array,
+    columns: Array,
+) -> Array:
+    """Slices are read many times quicker than lists, so a region across the seam takes two."""
+    band = slice(rows.min(), rows.max() + 1)
+    wanted, order = np.unique(columns, return_inverse=True)
+    runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+    try:
+        parts = [
+            variable.isel({**when, plane[0]: band, plane[1]: slice(run[0], run[-1] + 1)})
+            .load()
+            .transpose(..., *plane)
+            .values
+            for run in runs
+        ]
+    except _FAILURES as error:
+        raise damaged(file) from error
+    block = np.concatenate(parts, axis=-1).astype(np.float32)
+    # ERA5 splits recent data over `expver`, each version missing where the other is not.
+    field = np.fmax.reduce(block.reshape(-1, *block.shape[-2:]))
+    return field[rows - band.start][:, order] * np.float32(scale)
