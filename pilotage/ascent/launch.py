@@ -1,0 +1,170 @@
+"""The function behind `pilotage ascent optimize`."""
+
+import math
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pilotage.ascent.bandit import Bandit
+from pilotage.ascent.gradient import Gradient
+from pilotage.ascent.objective import Optimiser
+from pilotage.ascent.script import kos_script
+from pilotage_envs.ascent.baseline import rule_of_thumb
+from pilotage_envs.ascent.flight import Flight, fly_programme
+from pilotage_envs.ascent.mission import Mission
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.files import replacing, write_whole
+from pilotage_envs.settings import unknown
+
+if TYPE_CHECKING:
+    from pilotage.policy import Policy
+
+OPTIMISERS: dict[str, type[Optimiser]] = {"gradient": Gradient, "bandit": Bandit}
+PICTURES = (".png", ".svg", ".pdf")
+FORMATS = (".ks", *PICTURES, ".csv")
+FLIGHTS, MAX_FLIGHTS = 10_000, 10_000_000
+
+
+@dataclass(frozen=True)
+class Launch:
+    method: str
+    flight: Flight
+    baseline: Flight
+    """By the players' rule of thumb."""
+    optimum: Flight | None = None
+    """The gradient method's flight, beside a policy's."""
+
+    def summary(self) -> dict[str, Any]:
+        flight, mission = self.flight, self.flight.mission
+        periapsis, apoapsis = flight.apsides
+        return {
+            "method": self.method,
+            "body": mission.body.name,
+            "rocket": mission.rocket.name,
+            "delta_v_used": flight.delta_v_used,
+            "delta_v_left": flight.delta_v_left,
+            "delta_v_bound": mission.bound(apoapsis),
+            "delta_v_rule_of_thumb": _used(self.baseline),
+            "delta_v_gradient": _used(flight if self.method == "gradient" else self.optimum),
+            "periapsis_m": periapsis,
+            "apoapsis_m": apoapsis,
+            "losses": flight.losses(),
+            "seconds": float(flight.log["time"][-1]),
+            "max_dynamic_pressure_pa": float(flight.log["q"].max()),
+            "max_angle_of_attack_deg": math.degrees(flight.peak_attack),
+            "terrain_slope_deg": None if mission.flat else mission.settings.slope_deg,
+            "terrain_top_m": float(mission.world["peaks"]),
+        }
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the kOS script, a picture or the flight's log, by the file's suffix."""
+        path = _output(file)
+        suffix = path.suffix.lower()
+        if suffix in PICTURES:
+            from pilotage_envs.ascent.viewer import draw
+
+            with replacing(path) as draft:
+                draw(self.flight, self.baseline).savefig(draft, dpi=110)
+        else:
+            write_whole(path, kos_script(self.flight) if suffix == ".ks" else _table(self.flight))
+
+
+def optimize(
+    body: Any,
+    altitude: str | float | None = None,
+    *,
+    method: str = "gradient",
+    policy: "Policy | str | os.PathLike[str] | None" = None,
+    knots: int = 10,
+    flights: int = FLIGHTS,
+    seed: int = 0,
+    outputs: Sequence[str | os.PathLike[str]] = (),
+    **settings: Any,
+) -> Launch:
+    """The cheapest launch that `method` finds. Other keywords are `MissionSettings`.
+
+    If a policy does not reach orbit within the rules, the gradient method answers in its place.
+    """
+    if method not in (*OPTIMISERS, "policy"):
+        raise unknown("method", method, [*OPTIMISERS, "policy"])
+    if policy is not None and method != "policy":
+        raise InputError("A policy is flown only by --method policy. Add that, or drop --policy.")
+    if not 1 <= flights <= MAX_FLIGHTS or seed < 0:
+        raise InputError(f"flights must be from 1 to {MAX_FLIGHTS:,}, and seed not negative.")
+    paths = [_output(file) for file in outputs]
+    mission = Mission.of(body, altitude=altitude, **settings)
+    piloted = _piloted(mission, policy) if method == "policy" else None
+    method = "gradient" if method == "policy" else method
+    searched = search(mission, method, flights, seed, knots=knots)
+    if piloted:
+        launch = Launch("policy", piloted, rule_of_thumb(mission), searched)
+    elif searched.failure:
+        raise NoAnswerError(
+            f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
+            f" found {searched.failure}. It needs more Δv, or more thrust in its weakest stage."
+        )
+    else:
+        launch = Launch(method, searched, rule_of_thumb(mission))
+    for path in paths:
+        launch.save(path)
+    return launch
+
+
+def search(
+    mission: Mission,
+    method: str = "gradient",
+    flights: int = FLIGHTS,
+    seed: int = 0,
+    **settings: Any,
+) -> Flight:
+    """Fly the best programme that an optimiser finds. It may be a failure."""
+    kind = OPTIMISERS[method]
+    return fly_programme(mission, kind(mission, kind.SETTINGS.parse(settings), seed).run(flights))
+
+
+def _piloted(mission: Mission, policy: Any) -> Flight | None:
+    from pilotage.ascent.pilots import fly_policy
+    from pilotage.policy import Policy
+
+    flight = fly_policy(mission, Policy.for_world("ascent", policy))
+    if flight.failure:
+        print(f"The policy's flight {flight.failure}, so gradient takes over.", file=sys.stderr)
+    return None if flight.failure else flight
+
+
+def _used(flight: Flight | None) -> float | None:
+    return None if flight is None or flight.failure else flight.delta_v_used
+
+
+def _output(file: str | os.PathLike[str]) -> Path:
+    path = Path(file)
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: the suffix picks the format. Use {', '.join(FORMATS)}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    return path
+
+
+def _table(flight: Flight) -> str:
+    log = flight.log
+    columns = {
+        "time_s": log["time"],
+        "altitude_m": log["altitude"],
+        "downrange_m": log["downrange"],
+        "vertical_speed_m_s": log["up"],
+        "ground_speed_m_s": flight.ground_speed,
+        "pitch_deg": np.degrees(log["pitch"]),
+        "throttle": log["throttle"],
+        "mass_kg": log["mass"],
+        "stage": log["stage"] + 1,
+        "dynamic_pressure_pa": log["q"],
+    }
+    rows = (
+        ",".join(f"{value:.8g}" for value in row) for row in zip(*columns.values(), strict=True)
+    )
+    return "\n".join([",".join(columns), *rows, ""])

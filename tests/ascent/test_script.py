@@ -1,0 +1,109 @@
+import math
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from pilotage.ascent.kerboscript import Interpreter, ScriptError
+from pilotage.ascent.launch import search
+from pilotage.ascent.rehearsal import rehearse
+from pilotage.ascent.script import kos_script
+from pilotage_envs.ascent.bodies import body_names
+from pilotage_envs.ascent.mission import Mission
+from pilotage_envs.ascent.rockets import load_rocket
+
+SLOW = [
+    pytest.param(name, marks=pytest.mark.slow)
+    for name in body_names()
+    if name not in ("Kerbin", "Mun", "toy")
+]
+
+
+@pytest.mark.parametrize("name", ["Kerbin", "Mun", *SLOW])
+def test_the_script_flies_to_the_target_for_the_predicted_delta_v(best, name):
+    plan = best(name)
+    flown = rehearse(kos_script(plan), plan.mission)
+    assert flown.apsides[0] >= plan.mission.altitude
+    assert flown.delta_v_used == pytest.approx(plan.delta_v_used, rel=0.01)
+    assert flown.log["q"].max() <= plan.mission.rocket.max_dynamic_pressure
+    assert math.degrees(flown.peak_attack) < 5.5
+
+
+@pytest.mark.parametrize(
+    ("name", "flat", "errors"),
+    [
+        ("Kerbin", False, {"thrust": 0.95}),
+        ("Kerbin", False, {"thrust": 1.05}),
+        ("Kerbin", False, {"drag": 0.95}),
+        ("Kerbin", False, {"drag": 1.05}),
+        ("Mun", False, {"thrust": 0.95}),
+        ("toy", True, {"thrust": 0.95, "tick": 0.02}),
+    ],
+)
+def test_the_script_reaches_orbit_with_a_rocket_that_is_five_percent_off(best, name, flat, errors):
+    plan = best(name, flat=True) if flat else best(name)
+    flown = rehearse(kos_script(plan), plan.mission, **errors)
+    assert flown.apsides[0] >= plan.mission.altitude
+    assert flown.delta_v_used != pytest.approx(plan.delta_v_used, rel=1e-3)
+
+
+def test_the_script_stops_staging_when_the_last_stage_is_empty(best):
+    plan = best("Kerbin")
+    assert "runs out of fuel" in rehearse(kos_script(plan), plan.mission, drag=9, tick=0.2).failure
+
+
+def test_the_largest_script_fits_and_keeps_names_in_their_comment():
+    eve = load_rocket("eve")
+    halves = [
+        s.model_copy(update={"fuel_mass": s.fuel_mass / 2.1, "dry_mass": s.dry_mass / 3})
+        for s in eve.stages
+    ]
+    stages = tuple(half for half in halves for _ in range(2))
+    rocket = eve.model_copy(update={"name": 'é\r\nstage. "{{ 1 }}' * 3, "stages": stages})
+    text = kos_script(search(Mission.of("Eve", rocket), flights=1))
+    assert len(text.replace("\n", "\r\n").encode("ascii")) < 5000
+    assert re.fullmatch(r"//[\w .,:/-]+", text.splitlines()[0])
+    assert text.splitlines()[1] == "@lazyglobal off."
+
+
+def printed(text):
+    lines = []
+    host = SimpleNamespace(on_print=lines.append, on_wait=lambda controls: lines.append(controls))
+    Interpreter(text, host).run()
+    return lines
+
+
+def test_the_interpreter_follows_kerboscript():
+    text = """
+        LOCAL xs IS list(1, 2.5, 4). // a comment.
+        function total { parameter items. local sum is 0. for x in items { set sum to sum + x. }
+            return sum. }
+        print total(xs) - xs[1] * 2 ^ 2. print -2 ^ 2. print arcsin(1) + xs:length.
+        local n is 0. lock throttle to n / 2.
+        until n >= 2 or false { set n to n + 1. wait 0. }
+        if not (n = 2) { print "no". } else { print "n is " + round(n). }
+    """
+    assert printed(text) == ["-2.5", "-4.0", "93.0", {"throttle": 0.5}, {"throttle": 1.0}, "n is 2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("local v is 1.", "built in"),
+        ("function f { parameter mass. }", "built in"),
+        ("set x to 1.", "never declared"),
+        ("print x.", "not defined"),
+        ("print 1", "expected ."),
+        ("print sqrt(-1).", "domain"),
+        ("print 1 / 0.", "zero"),
+        ("function f { wait 0. return 1. } lock throttle to f(). wait 0.", "WAIT inside a lock"),
+    ],
+)
+def test_the_interpreter_refuses_what_kos_would(text, cause):
+    with pytest.raises(ScriptError, match=cause):
+        printed(text)
+
+
+def test_staging_twice_at_once_is_refused():
+    with pytest.raises(ScriptError, match="STAGE:READY"):
+        rehearse("stage. stage.", Mission.of("Kerbin"))
