@@ -1,0 +1,134 @@
+"""The shortest plan.
+
+Cargos may overlap on the way, so a plan's length depends only on where each one ends. Branch and
+bound finds the berths, one for each cargo and none overlapping, with the least total shift.
+"""
+
+import time
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.cargo.bounds import Packing, drop_blocked, drop_dear
+from pilotage_envs.cargo.maps import CargoMap
+from pilotage_envs.cargo.plans import Move, straight
+from pilotage_envs.errors import NoAnswerError
+
+TIME_LIMIT_S = 20.0
+_ROUNDS, _ROOT_ROUNDS = 16, 100  # of improving the prices
+
+
+class UnsolvableError(NoAnswerError):
+    """The map is proved to have no solution."""
+
+
+class GaveUpError(NoAnswerError):
+    """Time ran out before a plan was proved shortest, or the map unsolvable."""
+
+
+def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[Move]:
+    """A plan that is proved shortest. Raises `UnsolvableError` or `GaveUpError`."""
+    search = _Search(chart, time_limit_s)
+    # A tight limit rules out most berths at once, so raise it only as far as is needed.
+    shortest, longest, stride = 0, 0, 1.0
+    while (picks := search.best(shortest, longest)) is None:
+        if longest >= search.worst:
+            raise UnsolvableError(
+                f"{chart.name} has no solution: the cargos cannot all fit in the target at once."
+            )
+        stride *= 1.5
+        shortest, longest = longest + 1, longest + int(stride)
+    return [
+        move
+        for cargo, shift in zip(chart.ids, search.shifts[picks].tolist(), strict=True)
+        for move in straight(cargo, *shift)
+    ]
+
+
+def _berths(target: Array, shape: Array) -> Array:
+    """Each (row, column) at which all the cells of `shape` lie inside `target`."""
+    rows, columns = np.maximum(np.array(target.shape) - shape.max(axis=0), 0)
+    fits = np.ones((rows, columns), bool)
+    for y, x in shape.tolist():
+        fits &= target[y : y + rows, x : x + columns]
+    return np.argwhere(fits)
+
+
+class _Search:
+    """Lengths here leave out the moves that take each cargo to its nearest berth."""
+
+    def __init__(self, chart: CargoMap, time_limit_s: float) -> None:
+        self.name, self.time_limit_s = chart.name, time_limit_s
+        self.deadline: float | None = None
+        spots, needed = np.argwhere(chart.target), np.count_nonzero(chart.grid > 0)
+        if needed > len(spots):
+            raise UnsolvableError(
+                f"{chart.name} has no solution: its cargos have {needed} cells,"
+                f" and its target only {len(spots)}."
+            )
+        (top, left), (bottom, right) = spots.min(axis=0), spots.max(axis=0) + 1
+        target, flat = chart.target[top:bottom, left:right], (right - left, 1)
+        places, shifts, detours, runs = [], [], [], []
+        for cargo in chart.ids:
+            cells = chart.cells(cargo)
+            corner = cells.min(axis=0)
+            if not len(berths := _berths(target, cells - corner)):
+                raise UnsolvableError(
+                    f"{chart.name} has no solution: cargo {cargo} fits nowhere inside the target."
+                )
+            places.append(berths @ flat)
+            shifts.append(berths - (corner - (top, left)))
+            moves = np.abs(shifts[-1]).sum(axis=1)
+            detours.append(moves - moves.min())
+            offsets = (cells - corner) @ flat
+            runs.append(np.setxor1d(offsets, offsets + 1, assume_unique=True).reshape(-1, 2))
+        self.packing = Packing(
+            np.repeat(np.arange(len(places)), [len(own) for own in places]),
+            np.concatenate(places),
+            np.concatenate(detours),
+            np.concatenate(runs),
+            np.cumsum([0, *map(len, runs)]),
+        )
+        self.shifts = np.concatenate(shifts)
+        self.worst = sum(int(own.max()) for own in detours)
+        self.root_prices = np.zeros(target.size)
+
+    def best(self, shortest: int, longest: int) -> Array | None:
+        """The berths of the best plan up to `longest`, given that none is below `shortest`."""
+        packing, best = self.packing, None
+        picks = np.zeros(len(packing.first_run) - 1, np.int64)
+        nodes = [(np.flatnonzero(packing.moves <= longest), self.root_prices, _ROOT_ROUNDS)]
+        while nodes and shortest <= longest:
+            berths, prices, rounds = nodes.pop()
+            berths = berths[: drop_blocked(packing, berths, prices)]
+            kept, overlap = drop_dear(packing, berths, prices, longest, rounds, picks)
+            self._check_clock()
+            if not overlap and (length := int(packing.moves[picks].sum())) <= longest:
+                best, longest = picks.copy(), length - 1
+            if kept > len(picks):
+                halves = self._split(berths[:kept], picks)
+                nodes += [(half, prices.copy(), _ROUNDS) for half in halves]
+        return best
+
+    def _split(self, berths: Array, picks: Array) -> tuple[Array, Array]:
+        """Halve the range of the largest cargo that has a choice. Its pick's half comes last.
+
+        Berths that lie close together share cells, which then block the other cargos.
+        """
+        owners = self.packing.cargo[berths]
+        cargo = np.argmax(np.bincount(owners) > 1)
+        shifts, own = self.shifts[berths], owners == cargo
+        low, high = shifts[own].min(axis=0), shifts[own].max(axis=0)
+        axis = np.argmax(high - low)
+        middle = (low[axis] + high[axis]) // 2
+        near = (shifts[:, axis] <= middle) == (self.shifts[picks[cargo], axis] <= middle)
+        return berths[~own | ~near], berths[~own | near]
+
+    def _check_clock(self) -> None:
+        if self.deadline is None:  # start after the first node, which may have had to compile
+            self.deadline = time.monotonic() + self.time_limit_s
+        elif time.monotonic() > self.deadline:
+            raise GaveUpError(
+                f"{self.name}: the exact solver gave up after {self.time_limit_s:g} s."
+                " Allow it more with --time-limit."
+            )

@@ -1,0 +1,88 @@
+"""The function behind `pilotage cargo solve`."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pilotage.cargo.playing import play
+from pilotage.policy import Policy
+from pilotage_envs.cargo.maps import CargoMap, MapSource, as_map
+from pilotage_envs.cargo.optimum import TIME_LIMIT_S, GaveUpError, shortest_plan
+from pilotage_envs.cargo.plans import Move, is_valid
+from pilotage_envs.cargo.settings import CargoSettings
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import replacing
+from pilotage_envs.settings import unknown
+
+Method = Literal["policy", "optimal"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    map: CargoMap
+    method: Method
+    """What made the plan: `optimal` also where the policy was asked, and failed."""
+    moves: list[Move]
+    optimal_moves: int | None
+    """The length of the shortest plan, or None where the exact solver ran out of time."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.moves))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the plan (`.txt`) or its animation (`.gif`)."""
+        file = checked_output(path)
+        with replacing(file) as draft:
+            if file.suffix.lower() == ".gif":
+                from pilotage_envs.cargo.viewer import save_animation
+
+                save_animation(self.map, self.moves, self.method, draft)
+            else:
+                draft.write_text(f"{self}\n")
+
+
+def checked_output(path: str | os.PathLike[str]) -> Path:
+    file = Path(path)
+    if file.suffix.lower() not in (".txt", ".gif"):
+        raise InputError(f"{file}: end the name with .txt for the plan or .gif for an animation.")
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Give a file's name.")
+    return file
+
+
+def solve(
+    source: MapSource,
+    method: Method = "policy",
+    policy: Policy | str | os.PathLike[str] | None = None,
+    time_limit_s: float = TIME_LIMIT_S,
+) -> Solution:
+    """A valid plan for a map or its file. The policy and the exact solver each get the time limit.
+
+    Raises `UnsolvableError` where there is none, and `GaveUpError` where none was found in time.
+    """
+    if method not in ("policy", "optimal"):
+        raise unknown("method", method, ["policy", "optimal"])
+    if not 0 < time_limit_s < math.inf:
+        raise InputError(f"The time limit must be above 0 seconds and finite (got {time_limit_s}).")
+    if method == "optimal" and policy is not None:
+        raise InputError("The optimal method uses no policy. Leave out one or the other.")
+    chart = as_map(source)
+    pilot = Policy.for_world("cargo", policy) if method == "policy" else None
+    try:
+        shortest = shortest_plan(chart, time_limit_s)
+    except GaveUpError:
+        if learned := _learned_plan(chart, pilot, time_limit_s):
+            return Solution(chart, "policy", learned, None)
+        raise
+    if learned := _learned_plan(chart, pilot, time_limit_s):
+        return Solution(chart, "policy", learned, len(shortest))
+    return Solution(chart, "optimal", shortest, len(shortest))
+
+
+def _learned_plan(chart: CargoMap, pilot: Policy | None, time_limit_s: float) -> list[Move] | None:
+    if pilot is None:
+        return None
+    [game] = play(pilot.act, [chart], pilot.fit(CargoSettings), time_limit_s)
+    return game.plan if is_valid(chart, game.plan) else None

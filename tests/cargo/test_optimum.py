@@ -1,0 +1,105 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import optimize
+
+from pilotage_envs.cargo.generator import generate
+from pilotage_envs.cargo.maps import TARGET, CargoMap, designed_maps
+from pilotage_envs.cargo.optimum import GaveUpError, UnsolvableError, shortest_plan
+from pilotage_envs.cargo.plans import is_valid
+from pilotage_envs.cargo.settings import CargoSettings
+
+
+def breadth_first(chart):
+    """The fewest moves that win, found move by move, or None."""
+    grid = set(np.ndindex(chart.grid.shape))
+    target = {cell for cell in grid if chart.target[cell]}
+    start = tuple(tuple(map(tuple, chart.cells(cargo).tolist())) for cargo in chart.ids)
+    frontier, seen = {start}, {start}
+    for depth in itertools.count():
+        if not frontier:
+            return None
+        following = set()
+        for state in frontier:
+            cells = [cell for cargo in state for cell in cargo]
+            if len(target.intersection(cells)) == len(cells):
+                return depth
+            for index, cargo in enumerate(state):
+                for down, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+                    moved = tuple((y + down, x + right) for y, x in cargo)
+                    if grid.issuperset(moved):
+                        following.add((*state[:index], moved, *state[index + 1 :]))
+        frontier = following - seen
+        seen |= frontier
+
+
+def integer_programme(chart):
+    """The fewest moves that win, by SciPy's HiGHS."""
+    spots = {tuple(spot): row for row, spot in enumerate(np.argwhere(chart.target))}
+    columns, costs = [], []
+    for index, cargo in enumerate(chart.ids):
+        cells = chart.cells(cargo)
+        for shift in np.array(list(spots)) - cells[0]:
+            rows = [spots.get(tuple(cell)) for cell in cells + shift]
+            if None not in rows:
+                columns.append(np.zeros(len(spots) + len(chart.ids)))
+                columns[-1][[*rows, len(spots) + index]] = 1
+                costs.append(abs(shift).sum())
+    least = np.arange(len(columns[0])) >= len(spots)
+    rules = optimize.LinearConstraint(np.transpose(columns), least, 1)
+    return round(optimize.milp(costs, constraints=rules, integrality=1).fun)
+
+
+def test_matches_breadth_first_search_on_random_small_maps():
+    """The cargos are scattered at random, so many are in pieces and many maps have no solution."""
+    random, lengths = np.random.default_rng(0), []
+    while len(lengths) < 300:
+        shape = random.integers(2, 5, 2)
+        grid = random.choice([TARGET, 0, 1, 3, 8], shape, p=[0.55, 0.12, 0.11, 0.11, 0.11])
+        if grid.min() != TARGET or grid.max() <= 0:
+            continue
+        chart = CargoMap(grid)
+        lengths.append(breadth_first(chart))
+        if lengths[-1] is None:
+            with pytest.raises(UnsolvableError):
+                shortest_plan(chart)
+        else:
+            plan = shortest_plan(chart)
+            assert len(plan) == lengths[-1] and is_valid(chart, plan)
+    assert 50 < lengths.count(None) < 250
+
+
+def test_matches_an_integer_programme_on_crowded_maps():
+    settings = CargoSettings(sides=(12, 30), cargos=(4, 8), fill=(0.6, 0.9))
+    for chart in generate(settings, 25, seed=0):
+        plan = shortest_plan(chart)
+        assert len(plan) == integer_programme(chart) and is_valid(chart, plan)
+
+
+def test_the_eleven_known_lengths(shared_data):
+    maps = map(CargoMap.read, sorted((shared_data / "cargo").glob("map_*.txt")))
+    assert [len(shortest_plan(chart)) for chart in maps] == [2, 4, 4, 6, 3, 6, 6, 8, 7, 10, 4]
+
+
+def test_the_ten_designed_maps_have_solutions():
+    assert [is_valid(chart, shortest_plan(chart)) for chart in designed_maps()] == [True] * 10
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 1 r", "cargos have 2 cells, and its target only 1"),
+        ("7 7 r\n0 0 r", "cargo 7 fits nowhere"),
+        ("1 1 r r 2\n0 0 r r 2", "cannot all fit"),
+    ],
+)
+def test_says_why_a_map_has_no_solution(text, cause):
+    with pytest.raises(UnsolvableError, match=cause):
+        shortest_plan(CargoMap.parse(text))
+
+
+def test_gives_up_at_the_time_limit():
+    settings = CargoSettings(sides=(50, 50), cargos=(20, 20), cells=(4, 9), fill=(0.7, 0.8))
+    with pytest.raises(GaveUpError, match=r"gave up after 0\.001 s"):
+        shortest_plan(generate(settings, 1, seed=0)[0], time_limit_s=0.001)
