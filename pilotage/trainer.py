@@ -22,11 +22,24 @@ class Trainer(ABC):
     """
 
     SETTINGS: ClassVar[type[Settings]]
-    USES_RAY: ClassVar[bool] = False
-    """Whether it starts Ray actors when `job.workers` is above zero."""
 
     def __init__(self, job: "Job") -> None:
         self.job = job
+        self.progress = 0.0
+        """The share of the run's budget that is spent, for schedules. The service keeps it."""
+
+    @classmethod
+    def default_workers(cls, settings: Any, cpus: int) -> int:
+        """How many Ray actors should sample, when the user does not say."""
+        return 0
+
+    @classmethod
+    def needs_ray(cls, job: "Job") -> bool:
+        return False
+
+    @classmethod  # noqa: B027
+    def check(cls, job: "Job") -> None:
+        """Raise `InputError` if the job cannot work. This runs before Ray starts."""
 
     @abstractmethod
     def step(self) -> dict[str, float]:

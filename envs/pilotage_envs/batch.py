@@ -104,7 +104,7 @@ class Batch(VectorEnv[Array, Array, Array]):
             raise InputError(f"Actions must have the shape {shape} (got {actions.shape}).")
         if isinstance(space, gymnasium.spaces.Discrete):
             if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= space.n:
-                raise InputError(f"Actions must be whole numbers from 0 to {space.n - 1}.")
+                raise InputError(f"Actions must be whole numbers from 0 to {int(space.n) - 1}.")
             return np.ascontiguousarray(actions, np.int64)
         if not np.isfinite(actions).all():
             raise InputError("Actions must be finite.")

@@ -1,0 +1,122 @@
+"""An RLlib learner that takes arrays, with all its weights in one vector."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+import torch
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.learner.torch.torch_learner import TorchLearner
+from torch import Tensor
+
+from pilotage.algorithms.memory import keep_freed_memory
+from pilotage.algorithms.networks import Moments
+from pilotage.ray_internals import OwnGradientExchange
+from pilotage.recipe import seed_for
+from pilotage_envs.batch import Array
+
+
+class ArrayLearner(OwnGradientExchange, TorchLearner):
+    """A subclass turns a round's arrays into losses, in `learn`."""
+
+    def build(self) -> None:
+        self.job = self.config.job
+        self.settings = self.job.algo
+        self.job.import_own_modules()
+        torch.set_num_threads(self.settings.threads)
+        torch.manual_seed(seed_for("train", self.job.seed))  # the same weights on every learner
+        keep_freed_memory()
+        super().build()
+        self.shares = max(self.config.num_learners, 1)
+        self.rank = torch.distributed.get_rank() if self.shares > 1 else 0
+        self.rng = np.random.default_rng(seed_for("train", self.job.seed, self.rank))
+        self._reduced = self.settings.precision == "auto" and _has_bfloat16(self.device)
+
+    def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
+        """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
+        self.model = self.module[DEFAULT_MODULE_ID]
+        self._parts = [part for part in self.model.parameters() if part.requires_grad]
+        self._vector = torch.nn.Parameter(torch.nn.utils.parameters_to_vector(self._parts).detach())
+        torch.nn.utils.vector_to_parameters(self._vector.data, self._parts)
+        self._adam = torch.optim.Adam([self._vector], self.settings.lr, eps=1e-5, fused=True)
+        self.register_optimizer(module_id=module_id, optimizer=self._adam, params=[self._vector])
+
+    def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
+        """Learn from the runners' arrays, and return curves."""
+        raise NotImplementedError
+
+    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The loss of a minibatch, and what was seen on the way to it."""
+        raise NotImplementedError
+
+    def compute_loss_for_module(self, *, batch: dict[str, Tensor], **_: Any) -> Tensor:
+        return self.loss(batch)[0]
+
+    def learn_round(
+        self, parts: list[dict[str, Array]], progress: float
+    ) -> tuple[dict[str, float], dict[str, Array]]:
+        """`learn` at the scheduled rate. Returns curves and the new weights."""
+        lr = self.settings.lr * (1 - progress * (1 - self.settings.lr_end))
+        self._adam.param_groups[0]["lr"] = lr
+        curves = self.learn(parts, progress)
+        if not self._vector.isfinite().all():
+            curves["diverged"] = 1.0
+        return {**curves, "schedule/lr": lr}, self.weights()
+
+    def weights(self) -> dict[str, Array]:
+        state = self.model.state_dict()
+        return {k: v.cpu().numpy().copy() for k, v in state.items() if not k.startswith("target.")}
+
+    def precision(self) -> contextlib.AbstractContextManager[Any]:
+        if self._reduced:
+            return torch.autocast(self.device.type, torch.bfloat16)
+        return contextlib.nullcontext()
+
+    def descend(self, loss: Tensor) -> None:
+        """One step of Adam on the gradient of `loss`, averaged over the learners and clipped."""
+        parts = torch.autograd.grad(loss, self._parts, materialize_grads=True)
+        gradient = self.mean_over_learners(torch.cat([part.reshape(-1) for part in parts]))
+        gradient *= (self.settings.max_grad_norm / (gradient.norm() + 1e-6)).clamp(max=1)
+        self._vector.grad = gradient
+        self._adam.step()
+
+    def mean_over_learners(self, values: Tensor) -> Tensor:
+        if self.shares > 1:
+            torch.distributed.all_reduce(values)
+            values /= self.shares
+        return values
+
+    def moments_of(self, values: Tensor) -> Tensor:
+        """The mean and the mean square along the first axis, over all learners."""
+        values = values.double()
+        return self.mean_over_learners(torch.stack([values.mean(0), values.square().mean(0)]))
+
+    def track(self, moments: Moments, values: Tensor) -> None:
+        moments.absorb(self.shares * self.settings.horizon, *self.moments_of(values))
+
+    def track_inputs(self, observations: Tensor) -> None:
+        if self.model.inputs.moments is not None:
+            spaced = observations[:: len(observations) // 4096 * 2 + 1]
+            self.track(self.model.inputs.moments, self.model.inputs.raw(spaced))
+
+    def snapshot(self) -> dict[str, Any]:
+        """What learning needs to go on, as tensors and plain values: no pickled classes."""
+        return {
+            "model": self.model.state_dict(),
+            "adam": self._adam.state_dict()["state"],
+            "seed": int(self.rng.bit_generator.state["state"]["state"] % 2**63),
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Take up a snapshot. Rates and other settings stay the job's."""
+        self.model.load_state_dict(snapshot["model"])
+        self._adam.load_state_dict({**self._adam.state_dict(), "state": snapshot["adam"]})
+        self.rng = np.random.default_rng([snapshot["seed"], self.rank])
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether it is in hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

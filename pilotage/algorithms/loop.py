@@ -1,0 +1,142 @@
+"""The RLlib algorithm that alternates sampling and learning on arrays."""
+
+import time
+from typing import Any, ClassVar
+
+from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
+
+from pilotage.algorithms.episodes import summarise
+from pilotage.algorithms.runner import Order
+from pilotage.job import Job
+from pilotage.ray_internals import RUNNERS_SYNC_THEMSELVES
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import NoAnswerError
+
+PATIENCE_S = 600.0
+"""How long to wait for any runner to come back after all were lost."""
+
+Sample = tuple[dict[str, Array], dict[str, float]]
+
+
+class ArrayConfig(AlgorithmConfig):
+    """An RLlib config whose training settings are those of a `Job`."""
+
+    def __init__(self, algo_class: Any = None) -> None:
+        super().__init__(algo_class)
+        self.job: Any = None
+        self.env_spec: Any = None
+
+    def for_job(self, job: Job, observation_space: Any, action_space: Any) -> "ArrayConfig":
+        self.job, self.env_spec = job, job.env_spec()
+        self.environment(observation_space=observation_space, action_space=action_space)
+        self.env_runners(
+            env_runner_cls=self.algo_class.RUNNER,
+            num_env_runners=job.workers,
+            broadcast_env_runner_states=False,
+            merge_env_runner_states=False,
+        )
+        self.debugging(log_sys_usage=False)
+        self.learners(num_learners=job.learners, num_gpus_per_learner=job.gpus)
+        self.fault_tolerance(
+            restart_failed_env_runners=True, env_runner_health_probe_timeout_s=0.05
+        )
+        return self.update_from_dict(RUNNERS_SYNC_THEMSELVES)
+
+    def get_default_learner_class(self) -> Any:
+        return self.algo_class.LEARNER
+
+    def get_default_rl_module_spec(self) -> Any:
+        return RLModuleSpec(self.algo_class.MODULE, model_config={"settings": self.job.algo})
+
+
+class ArrayAlgorithm(Algorithm):
+    """A subclass names its runner, learner and module."""
+
+    RUNNER: ClassVar[Any]
+    LEARNER: ClassVar[Any]
+    MODULE: ClassVar[Any]
+    SAMPLES_AHEAD: ClassVar[bool]
+    """Whether workers sample, with weights one round old, while the learner learns."""
+
+    @classmethod
+    def get_default_config(cls) -> ArrayConfig:
+        return ArrayConfig(cls)
+
+    def setup(self, config: Any) -> None:
+        super().setup(config)
+        self.world = self.config.job.world
+        self.progress, self.env_steps, self.rounds = 0.0, 0, 1
+        self.curves: dict[str, float] = {}
+        self.weights = self.on_learners(lambda learner: learner.weights())
+        self._ordered = False
+
+    def on_learners(self, function: Any) -> Any:
+        """Call `function` on every learner, and return the first one's result."""
+        results = [result.get() for result in self.learner_group.foreach_learner(function)]
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        return results[0]
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self.weights = self.on_learners(lambda learner: learner.weights())
+        self.env_steps = self.metrics.peek(
+            (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), default=0
+        )
+
+    def training_step(self) -> None:
+        episodes: list[dict[str, float]] = []
+        for _ in range(self.rounds):
+            parts, sums = zip(*self._sample(), strict=True)
+            self.env_steps += int(sum(part["env_steps"] for part in sums))
+            if self.SAMPLES_AHEAD and self.config.num_env_runners:
+                self._order()
+            curves, self.weights = self._learn(list(parts))
+            episodes += sums
+            if "diverged" in curves:
+                raise NoAnswerError("Training diverged: a weight is NaN. Try a lower algo.lr.")
+        self.curves = {**summarise(episodes), **curves}
+        key = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
+        self.metrics.log_value(key, int(self.curves["env_steps"]), reduce="lifetime_sum")
+
+    def _learn(self, parts: list[dict[str, Array]]) -> tuple[dict[str, float], dict[str, Array]]:
+        progress = self.progress
+
+        def learn(learner: Any) -> Any:
+            own = parts[learner.rank % len(parts) :: learner.shares]
+            return learner.learn_round(own, progress)
+
+        return self.on_learners(learn)
+
+    def _order(self) -> None:
+        order = Order(self.weights, self.world, self.env_steps)
+        self.env_runner_group.foreach_env_runner_async(
+            "sample_or_error", "sample", kwargs={"order": order}
+        )
+        self._ordered = True
+
+    def _sample(self) -> list[Sample]:
+        group = self.env_runner_group
+        if not self.config.num_env_runners:
+            return [self.env_runner.sample(Order(self.weights, self.world, self.env_steps))]
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            if not self._ordered:
+                self._order()
+            self._ordered = False
+            ready = group.fetch_ready_async_reqs(tags="sample", timeout_seconds=None)
+            samples = [sample for _, sample in sorted(ready, key=lambda pair: pair[0])]
+            for sample in samples:
+                if isinstance(sample, Exception):
+                    raise sample
+            if samples:
+                return samples
+            time.sleep(1)
+            group.probe_unhealthy_env_runners(timeout_seconds=10)
+        raise NoAnswerError(
+            "Every worker was lost and none came back. Resume the run when they do."
+        )

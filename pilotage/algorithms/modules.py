@@ -1,0 +1,100 @@
+"""The RLModules: an actor and critic, and a Q-network."""
+
+import copy
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from ray.rllib.core import Columns
+from ray.rllib.core.rl_module.torch import TorchRLModule
+from torch import Tensor, nn
+
+from pilotage.algorithms.networks import Dueling, Inputs, Moments, Stack, build_network
+from pilotage.algorithms.settings import Reinforce
+from pilotage_envs.batch import Array
+
+
+class ActionMap:
+    """From a network's actions, which count from 0 or span -1 to 1, to the environment's."""
+
+    def __init__(self, space: Any) -> None:
+        self.discrete = isinstance(space, gymnasium.spaces.Discrete)
+        self.shape = space.shape
+        self.size = int(space.n) if self.discrete else math.prod(space.shape)
+        if self.discrete:
+            self.start = int(space.start)
+            return
+        self.low, self.high = (
+            bound.ravel().astype(np.float32) for bound in (space.low, space.high)
+        )
+        bounded = abs(np.stack([self.low, self.high])).max(axis=0) < 1e30
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        self.middle, self.half = (high + low) / 2, (high - low) / 2
+
+    def __call__(self, actions: Array) -> Array:
+        if self.discrete:
+            return actions + self.start
+        scaled = np.minimum(np.maximum(self.middle + self.half * actions, self.low), self.high)
+        return scaled.reshape(-1, *self.shape)
+
+    def greedy(self, outputs: Tensor) -> Tensor:
+        """The same for a network's best action, in operations that export to ONNX."""
+        if self.discrete:
+            return outputs.argmax(dim=1) + self.start
+        middle, half, low, high = map(torch.tensor, (self.middle, self.half, self.low, self.high))
+        return (middle + half * outputs).maximum(low).minimum(high).reshape(-1, *self.shape)
+
+
+class ArrayModule(TorchRLModule):
+    """A module whose `net` gives logits, mean actions or Q-values."""
+
+    def setup(self) -> None:
+        self.settings = self.model_config["settings"]
+        self.actions = ActionMap(self.action_space)
+        self.inputs = Inputs(self.observation_space, self.settings)
+
+    def outputs(self, observations: Tensor) -> Tensor:
+        return self.net.forward(self.inputs.forward(observations))
+
+    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        return {Columns.ACTIONS: self.actions.greedy(self.outputs(batch[Columns.OBS]))}
+
+
+class ActorCritic(ArrayModule):
+    def setup(self) -> None:
+        super().setup()
+        settings, shape, size = self.settings, self.inputs.shape, self.actions.size
+        self.net = build_network(shape, size, settings, last_gain=0.01)
+        has_critic = not isinstance(settings, Reinforce)
+        self.critic = (
+            build_network(shape, 1, settings, settings.value_hidden) if has_critic else None
+        )
+        self.returns = Moments(())
+        # One deviation for all states: one that depends on the state collapses on stale samples.
+        learned = settings.action_std_end is None and not self.actions.discrete
+        self.log_std = nn.Parameter(torch.full((size,), math.log(settings.action_std)), learned)
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        if self.actions.discrete:
+            return outputs.log_softmax(dim=1).gather(1, actions[:, None])[:, 0]
+        deviations = (actions - outputs) * torch.exp(-self.log_std)
+        constant = self.log_std.sum() + 0.5 * math.log(2 * math.pi) * self.actions.size
+        return -0.5 * deviations.square().sum(dim=1) - constant
+
+    def entropy(self, outputs: Tensor) -> Tensor:
+        """The mean over a batch."""
+        if self.actions.discrete:
+            log_p = outputs.log_softmax(dim=1)
+            return -(log_p.exp() * log_p).sum(dim=1).mean()
+        return self.log_std.sum() + 0.5 * math.log(2 * math.pi * math.e) * self.actions.size
+
+
+class QNetwork(ArrayModule):
+    def setup(self) -> None:
+        super().setup()
+        dueling = self.settings.dueling and self.settings.network is None
+        net = build_network(self.inputs.shape, self.actions.size + dueling, self.settings)
+        self.net = Stack(*net, Dueling()) if dueling else net
+        self.target = copy.deepcopy(self.net).requires_grad_(False)

@@ -1,0 +1,122 @@
+"""RLlib's own SAC, APPO and IMPALA, on its own runners."""
+
+import importlib
+import pickle
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gymnasium import spaces
+from pydantic import Field
+
+from pilotage.environments import spaces_of
+from pilotage.job import Job
+from pilotage.recipe import seed_for
+from pilotage.trainer import Trainer
+from pilotage_envs.errors import InputError
+from pilotage_envs.settings import Settings, unknown
+
+if TYPE_CHECKING:
+    import onnx
+
+
+class Stock(Settings):
+    rllib: dict[str, Any] = Field(default_factory=dict)
+    """Any attribute of the algorithm's RLlib config, such as `algo.rllib.gamma`."""
+
+
+def _config_for(job: Job) -> Any:
+    package = importlib.import_module(f"ray.rllib.algorithms.{job.algo_name}")
+    config = getattr(package, f"{job.algo_name.upper()}Config")()
+    known = [key for key in vars(config) if not key.startswith("_")]
+    for key in job.algo.rllib:
+        if key not in known and not hasattr(config, key):
+            raise unknown("setting", f"algo.rllib.{key}", [f"algo.rllib.{name}" for name in known])
+    return config
+
+
+class StockTrainer(Trainer):
+    SETTINGS = Stock
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        import gymnasium
+        import torch
+        from ray import tune
+
+        from pilotage.ray_internals import build_algorithm
+
+        torch.set_num_threads(1)
+        spec = job.env_spec()
+
+        def make(keywords: dict[str, Any]) -> Any:
+            job.import_own_modules()
+            return gymnasium.make(spec, **keywords)
+
+        name = f"pilotage-{job.recipe.name}"
+        tune.register_env(name, make)
+        config = _config_for(job).environment(name, env_config=job.world.model_dump())
+        config.env_runners(num_env_runners=job.workers)
+        config.learners(num_learners=job.learners, num_gpus_per_learner=job.gpus)
+        config.reporting(min_time_s_per_iteration=1)
+        config.debugging(seed=seed_for("train", job.seed) % 2**31)
+        self.algorithm = build_algorithm(config.update_from_dict(job.algo.rllib))
+        self._steps = 0
+
+    @classmethod
+    def default_workers(cls, settings: Any, cpus: int) -> int:
+        return min(cpus - 1, 4)
+
+    @classmethod
+    def needs_ray(cls, job: Job) -> bool:
+        return True
+
+    @classmethod
+    def check(cls, job: Job) -> None:
+        observation, action = spaces_of(job)
+        if not (isinstance(observation, spaces.Box) and len(observation.shape) == 1):
+            raise InputError(f"{job.algo_name} needs vector observations. Use ppo or dqn.")
+        if not isinstance(action, spaces.Box | spaces.Discrete):
+            raise InputError(f"{job.algo_name} needs Box or Discrete actions, not {action}.")
+        _config_for(job)
+
+    def step(self) -> dict[str, float]:
+        sampled = self.algorithm.train().get("env_runners", {})
+        before, self._steps = (
+            self._steps,
+            sampled.get("num_env_steps_sampled_lifetime", self._steps),
+        )
+        names = {"episodes/return": "episode_return_mean", "episodes/length": "episode_len_mean"}
+        curves = {ours: float(sampled[key]) for ours, key in names.items() if key in sampled}
+        return {**curves, "env_steps": self._steps - before}
+
+    def graph(self) -> "onnx.GraphProto":
+        from pilotage.algorithms.modules import ActionMap
+        from pilotage.algorithms.tracing import trace
+
+        module = self.algorithm.env_runner.module
+        module.set_state(self.algorithm.learner_group.get_weights()["default_policy"])
+        actions = ActionMap(module.action_space)
+
+        def act(observations: Any) -> Any:
+            outputs = module.forward_inference({"obs": observations})["action_dist_inputs"]
+            if not actions.discrete:
+                kind = module.get_inference_action_dist_cls()
+                outputs = kind.from_logits(outputs).to_deterministic().sample()
+            return actions.greedy(outputs)
+
+        return trace(module, act, module.observation_space.shape)
+
+    def save(self, folder: Path) -> None:
+        self.algorithm.save_to_path(folder / "rllib")
+        if (replay := self.algorithm.local_replay_buffer) is not None:  # RLlib leaves it out
+            (folder / "replay.pkl").write_bytes(pickle.dumps(replay))
+
+    def load(self, folder: Path) -> None:
+        self.algorithm.restore_from_path(str((folder / "rllib").absolute()))
+        if self.algorithm.local_replay_buffer is not None:
+            self.algorithm.local_replay_buffer = pickle.loads((folder / "replay.pkl").read_bytes())
+        key = ("env_runners", "num_env_steps_sampled_lifetime")
+        self._steps = self.algorithm.metrics.peek(key, default=0)
+
+    def close(self) -> None:
+        self.algorithm.stop()

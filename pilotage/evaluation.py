@@ -1,0 +1,88 @@
+"""Judging a policy on cases that training never sees."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from pilotage.config import flatten, nest
+from pilotage.environments import make_batch, successes
+from pilotage.intervals import t_interval
+from pilotage.job import Job
+from pilotage.policy import Policy
+from pilotage.recipe import Cases, Recipe
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.settings import WorldSettings
+
+MAX_EPISODES = 100_000
+MAX_EPISODE_STEPS = 200_000
+_AT_ONCE = 256
+
+
+def evaluate(
+    world: str | Recipe,
+    policy: Policy | str | os.PathLike[str] | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+) -> dict[str, Any]:
+    """Measure a policy, by default the bundled one, on the world's test cases number `seed`."""
+    job = Job.resolve(world, None, preset, settings, seed=seed)
+    recipe = job.recipe
+    episodes = recipe.test_episodes if episodes is None else episodes
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"--episodes must be from 1 to {MAX_EPISODES:,} (got {episodes}).")
+    policy = Policy.for_world(recipe.name, policy)
+    # The policy brings its own observation settings, unless the user named others.
+    named = nest(flatten({**recipe.presets.get(preset or "", {}), **(settings or {})}))
+    values = job.world.model_dump(exclude=set(policy.settings) - set(named.get("world", {})))
+    return judge(job, policy, policy.fit(recipe.settings, values), Cases("test", episodes, seed))
+
+
+def judge(job: Job, policy: Policy, settings: WorldSettings, cases: Cases) -> dict[str, Any]:
+    if job.recipe.judge:
+        return job.recipe.judge(policy, settings, cases)
+    return judge_by_return(job.env_spec(), policy, settings, cases)
+
+
+def judge_by_return(
+    spec: EnvSpec, policy: Policy, settings: WorldSettings, cases: Cases
+) -> dict[str, Any]:
+    """Play one episode in each of many environments, so that short episodes are not favoured."""
+    rounds = np.random.SeedSequence(cases.seed).generate_state(-(-cases.episodes // _AT_ONCE))
+    played = [
+        _play(spec, policy, settings, min(_AT_ONCE, cases.episodes - i * _AT_ONCE), int(seed))
+        for i, seed in enumerate(rounds)
+    ]
+    returns, lengths, won = np.hstack(played)
+    return {
+        "episodes": cases.episodes,
+        "success_rate": None if np.isnan(won).all() else float(np.nan_to_num(won).mean()),
+        "mean_return": float(returns.mean()),
+        "return_interval": t_interval(returns),
+        "mean_length": float(lengths.mean()),
+    }
+
+
+def _play(spec: EnvSpec, policy: Policy, settings: WorldSettings, count: int, seed: int) -> Any:
+    batch = make_batch(spec, settings, count)
+    returns, lengths, won = np.zeros(count), np.zeros(count), np.full(count, np.nan)
+    live = np.ones(count, bool)
+    observations, _ = batch.reset(seed=seed)
+    for _ in range(MAX_EPISODE_STEPS):
+        observations, rewards, terminated, truncated, info = batch.step(policy.act(observations))
+        returns += live * rewards
+        lengths += live
+        if (flags := successes(info)) is not None:
+            won[live] = flags[live]
+        live &= ~(terminated | truncated)
+        if not live.any():
+            batch.close()
+            return np.stack([returns, lengths, won])
+    raise NoAnswerError(
+        f"An episode of {spec.id} ran for {MAX_EPISODE_STEPS:,} steps."
+        " Register it with max_episode_steps."
+    )

@@ -1,0 +1,51 @@
+"""Every use of Ray's private names, so that an upgrade of Ray has one file to check."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import ray
+from ray._private import auto_init_hook, node, ray_constants
+from ray._private.utils import get_num_cpus
+from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
+
+RUNNERS_SYNC_THEMSELVES = {"_dont_auto_sync_env_runner_states": True}
+
+
+def container_cpus() -> int:
+    return get_num_cpus(override_docker_cpu_warning=True)
+
+
+def apply_environment(loopback: bool) -> None:
+    """Ray reads these from the environment on import, which the user's program may have done."""
+    ray_constants.ENABLE_RAY_CLUSTER = not loopback
+    auto_init_hook.enable_auto_connect = False
+
+
+@contextmanager
+def without_dashboard() -> Iterator[None]:
+    """Even when turned off, the dashboard's process starts and asks cloud metadata addresses."""
+    with mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT):
+        yield
+
+
+def build_algorithm(config: Any) -> Any:
+    """`config.build_algo()`, with no folder left in `~/ray_results`, and with no Ray if none runs.
+
+    Without workers, RLlib needs Ray only to store its config for them.
+    """
+    from ray.tune import Trainable
+
+    logging.getLogger("ray.rllib").setLevel(logging.CRITICAL)  # importing RLlib resets it
+    put = ray.put if ray.is_initialized() else lambda value: value
+    with mock.patch.object(ray, "put", put), mock.patch.object(Trainable, "_setup_logdir"):
+        return config.build_algo()
+
+
+class OwnGradientExchange:
+    """A mixin for learners that average gradients themselves, in place of torch's DDP wrapper."""
+
+    def _make_modules_ddp_if_necessary(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""Runs: training and searching, and the folders that hold them."""

@@ -1,0 +1,219 @@
+"""Train, search and resume: the functions behind the commands."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pilotage import startup
+from pilotage.config import flatten, nest, read_config
+from pilotage.job import Job
+from pilotage.recipe import Recipe
+from pilotage.runs.budget import Budget
+from pilotage.runs.console import Watch, watching
+from pilotage.runs.course import conclude, train_to_budget
+from pilotage.runs.folder import RunFolder
+from pilotage.runs.space import Search, resolve_space
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import write_whole
+
+PathLike = str | os.PathLike[str]
+SEARCH_MINUTES = 10.0
+
+
+def train(
+    world: str | Recipe,
+    algo: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    config: PathLike | None = None,
+    steps: float | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    learners: int = 0,
+    gpus: int = 0,
+    address: str | None = None,
+    out: PathLike | None = None,
+    test_episodes: int | None = None,
+) -> dict[str, Any]:
+    """Train one policy. Returns `run`, `policy`, `env_steps`, `steps_per_second`, `evaluation`.
+
+    `settings` are dotted or nested, and override those of the YAML file `config`.
+    """
+    budget = Budget.given(steps, minutes)
+    fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
+    job = _read(world, algo, preset, settings, config, out, fields)[0]
+    budget = budget or Budget(steps=job.recipe.steps)
+    with watching() as watch, _placed(job, workers, address, watch) as (job, _):
+        run = RunFolder.create(
+            out, _name(world), job, budget=budget._asdict(), test_episodes=test_episodes
+        )
+        with run.locked():
+            return _finish(run, job, watch)
+
+
+def search(
+    world: str | Recipe,
+    algo: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    space: Mapping[str, Any] | None = None,
+    *,
+    config: PathLike | None = None,
+    steps: float | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    learners: int = 0,
+    gpus: int = 0,
+    address: str | None = None,
+    out: PathLike | None = None,
+    test_episodes: int | None = None,
+) -> dict[str, Any]:
+    """Try settings from `space`, then train the winner on. Returns as `train` does, and `trials`.
+
+    The budget is for the whole. `settings` are the starting point, and may include `search.*`.
+    """
+    total = Budget.given(steps, minutes) or Budget(seconds=60 * SEARCH_MINUTES)
+    fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
+    job, options, written = _read(world, algo, preset, settings, config, out, fields)
+    space = {key: {d.kind: d.values} for key, d in resolve_space(job, written or space).items()}
+    with watching() as watch, _placed(job, workers, address, watch, True) as (job, at_once):
+        from pilotage.runs.searching import rung_budget
+
+        began = time.monotonic()
+        about = {"options": options.model_dump(), "space": space, "total": total._asdict()}
+        about["rung"] = rung_budget(total, options, at_once)._asdict()
+        run = RunFolder.create(out, _name(world), job, search=about, test_episodes=test_episodes)
+        with run.locked():
+            job = _search(run, job, watch, at_once, began)
+            return _finish(run, job, watch)
+
+
+def resume(
+    run: PathLike,
+    *,
+    steps: float | None = None,
+    minutes: float | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    recipe: Recipe | None = None,
+) -> dict[str, Any]:
+    """Finish a run or a search that was cut short. With a budget, train that much more instead.
+
+    `recipe` is needed only if the run was started from a `Recipe` object and not a name.
+    """
+    more, folder = Budget.given(steps, minutes), RunFolder.open(run)
+    job = folder.job(recipe)
+    job.check()
+    searching = "budget" not in folder.record
+    if workers is None and address is None:  # the run may have moved to a smaller machine
+        startup.prepare()
+        workers = min(job.workers, max(startup.local_cpus() - 1 - job.learners, 0))
+    elif workers is None:
+        workers = job.workers
+    with (
+        folder.locked(),
+        watching() as watch,
+        _placed(job, workers, address, watch, searching) as (job, at_once),
+    ):
+        if searching:
+            job = _search(folder, job, watch, at_once, None)
+        if more:
+            tally = folder.tally()
+            folder.update(budget=more.after(tally.env_steps, tally.seconds)._asdict())
+        return _finish(folder, job, watch)
+
+
+def _name(world: str | Recipe) -> str:
+    return world if isinstance(world, str) else world.name
+
+
+def _read(
+    world: str | Recipe,
+    algo: str | None,
+    preset: str | None,
+    settings: Mapping[str, Any] | None,
+    config: PathLike | None,
+    out: PathLike | None,
+    fields: dict[str, Any],
+) -> tuple[Job, Search, Any]:
+    """The job, the search's options and the file's space, all checked before Ray starts."""
+    written = read_config(config) if config else {}
+    space = written.pop("space", None)
+    if not isinstance(space, dict | None):
+        raise InputError(f"{config}: space must list settings, each with its range.")
+    values = {**flatten(written), **flatten(settings or {})}
+    named = [values.pop(key, None) for key in ("algo", "algo.name", "preset")]
+    algo, preset = algo or named[0] or named[1], preset or named[2]
+    own = {key: values.pop(key) for key in list(values) if key.startswith("search.")}
+    options = Search.parse(nest(own).get("search", {}), "search.")
+    job = Job.resolve(world, algo and str(algo), preset and str(preset), values, **fields)
+    RunFolder.check_free(out)
+    return job, options, space
+
+
+@contextlib.contextmanager
+def _placed(
+    job: Job, workers: int | None, address: str | None, watch: Watch, searching: bool = False
+) -> Iterator[tuple[Job, int]]:
+    """Fit the job to the machine or cluster, with Ray running if it is needed.
+
+    Yields the job with its number of workers, and how many trials can run at once.
+    """
+    watch.show("starting")
+    startup.prepare(address)
+    job = job.replace(workers=workers or 0)
+    needed = job.workers + job.learners
+    if address is None:
+        startup.require_local(needed, job.gpus * max(job.learners, 1))
+    job.trainer.check(job)
+
+    def fitted(cpus: int) -> Job:
+        usual = job.trainer.default_workers(job.algo, max(cpus - job.learners, 1))
+        return job.replace(workers=usual) if workers is None else job
+
+    local = fitted(startup.local_cpus())
+    if not (searching or address or job.trainer.needs_ray(local)):
+        yield local, 1
+        return
+    with startup.ray_running(address, needed, job.gpus * max(job.learners, 1)) as (cpus, gpus):
+        yield fitted(cpus), min(cpus, gpus // job.gpus) if job.gpus else cpus
+
+
+def _search(run: RunFolder, job: Job, watch: Watch, at_once: int, began: float | None) -> Job:
+    from pilotage.runs.searching import adopt_winner, best_trial, run_trials
+
+    watch.show("searching", 0)
+    run_trials(run, job, watch, at_once)
+    if watch.interrupted:
+        best = best_trial(run)
+        if best and (policy := run.path / best["checkpoint"] / "best.onnx").exists():
+            write_whole(run.policy, policy.read_bytes())
+        raise _stopped(run)
+    about = run.record["search"]
+    total, share = Budget(**about["total"]), about["options"]["share"]
+    if total.seconds and began:  # what starting up and the trials really took, up to a point
+        share = min((time.monotonic() - began) / total.seconds + 0.05, 0.5 + share / 2)
+    return adopt_winner(run, job, total.times(1 - share))
+
+
+def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
+    tally = run.tally()
+    if Budget(**run.record["budget"]).progress(tally.env_steps, tally.seconds) < 1:
+        train_to_budget(run, job, watch)
+    if watch.interrupted:
+        raise _stopped(run)
+    summary = conclude(run, job, watch)
+    if "search" in run.record:
+        trials = [{k: v for k, v in r.items() if k != "checkpoint"} for r in run.trials()]
+        summary |= {"winner": run.record["winner"], "chosen": job.chosen, "trials": trials}
+    return summary
+
+
+def _stopped(run: RunFolder) -> KeyboardInterrupt:
+    kept = f" The best policy so far is {run.policy}." if run.policy.exists() else ""
+    return KeyboardInterrupt(f"Stopped.{kept} Go on with: pilotage resume {run.path}")

@@ -1,0 +1,107 @@
+"""Starting a private Ray on this machine, or joining a cluster."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pilotage_envs.errors import InputError
+
+OBJECT_STORE_BYTES = 512 << 20
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call must fail, not start an open Ray of its own
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "3",
+}
+
+
+def local_cpus() -> int:
+    """The CPUs that this process may use, within its affinity and its container's quota."""
+    from pilotage.ray_internals import container_cpus
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else sys.maxsize
+    return max(min(container_cpus(), allowed), 1)
+
+
+def prepare(address: str | None = None) -> None:
+    """Import Ray quietly, set up for loopback alone unless a cluster is to be joined."""
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    if address is None:
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    from pilotage import ray_internals
+
+    ray_internals.apply_environment(loopback=address is None)
+    quieten()
+
+
+def quieten() -> None:
+    from pilotage import ray_internals
+
+    logging.getLogger("ray").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module=r"ray\.")
+    warnings.filterwarnings("ignore", category=ray_internals.RayDeprecationWarning)
+
+
+@contextmanager
+def ray_running(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[tuple[int, int]]:
+    """Run the block on Ray, and yield how many CPUs and GPUs it has. The arguments are needs."""
+    prepare(address)
+    import ray
+
+    from pilotage import ray_internals
+
+    if ray.is_initialized():  # the caller's own Ray
+        yield _enough(ray.cluster_resources(), cpus, gpus)
+        return
+    quiet = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+    try:
+        if address is None:
+            require_local(cpus, gpus)
+            with ray_internals.without_dashboard():
+                ray.init(
+                    "local",
+                    num_cpus=local_cpus(),
+                    num_gpus=None if gpus else 0,
+                    object_store_memory=OBJECT_STORE_BYTES * max(local_cpus() // 4, 1),
+                    include_dashboard=False,
+                    **quiet,
+                )
+        else:
+            try:
+                ray.init(address, **quiet)
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"No Ray cluster answers at {address}.") from error
+        yield _enough(ray.cluster_resources(), cpus, gpus)
+    finally:
+        ray.shutdown()
+
+
+def require_local(cpus: int, gpus: int) -> None:
+    have = {"CPU": local_cpus(), "GPU": 0}
+    if gpus:
+        import torch
+
+        have["GPU"] = torch.cuda.device_count()
+    _enough(have, cpus, gpus)
+
+
+def _enough(have: dict[str, int], cpus: int, gpus: int) -> tuple[int, int]:
+    """Ray would wait for ever for what is not there."""
+    for kind, wanted in (("CPU", cpus), ("GPU", gpus)):
+        if wanted > have.get(kind, 0):
+            raise InputError(
+                f"This needs {wanted} {kind}s and there are {have.get(kind, 0):.0f}."
+                " Lower --workers, --learners or --gpus."
+            )
+    return int(have.get("CPU", 0)), int(have.get("GPU", 0))

@@ -1,0 +1,44 @@
+"""The command line of a script in `tune/`."""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from pilotage.cli import Parser, execute
+from pilotage.commands import Answer, Handler, answered_by
+from pilotage.commands.service import add_run_options, run_answer, run_options
+
+
+def run_script(description: str | None, handler: Handler) -> NoReturn:
+    """Parse a study's options, among them `--smoke`, call `handler` and exit."""
+    parser = answered_by(Parser(description=description), handler)
+    parser.add_argument("--smoke", action="store_true", help="a quick run that only shows it works")
+    add_run_options(parser)
+    sys.exit(execute(parser))
+
+
+def search_options(
+    arguments: argparse.Namespace, usual: Mapping[str, Any], smoke: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Keywords for `pilotage.search`: `usual`, then `smoke` if asked for, then the user's."""
+    given = {key: value for key, value in run_options(arguments).items() if value is not None}
+    options: dict[str, Any] = {"settings": {}}
+    for layer in (usual, smoke if arguments.smoke else {}, given):
+        if "steps" in layer or "minutes" in layer:
+            options |= {"steps": None, "minutes": None}
+        options |= {**layer, "settings": {**options["settings"], **layer.get("settings", {})}}
+    return options
+
+
+def run_search(
+    description: str | None, world: str, smoke: Mapping[str, Any], **usual: Any
+) -> NoReturn:
+    """Be the script that runs `pilotage.search(world, **usual)`, with `smoke` over it if asked."""
+
+    def handler(arguments: argparse.Namespace) -> Answer:
+        from pilotage import search
+
+        return run_answer(search(world, **search_options(arguments, usual, smoke)))
+
+    run_script(description, handler)
