@@ -1,0 +1,1 @@
+"""Terrain: walk from point to point across an elevation model."""

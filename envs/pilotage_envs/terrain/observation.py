@@ -1,0 +1,91 @@
+"""What the walker sees."""
+
+import math
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.jit import inlined
+from pilotage_envs.terrain.dynamics import PAD, Board, move_cost, offset_m
+
+RAY = (1, 2, 4, 7, 12)
+"""How many moves ahead the ground is seen, in each direction."""
+MEMORY = 64
+"""How many of its last cells the walker remembers."""
+SHARED = 6
+A_MOVE = 3 + 2 * len(RAY)
+LIMIT = 3.0
+
+
+def local_size(moves: int) -> int:
+    return SHARED + moves * A_MOVE
+
+
+def direct_moves(views: Array) -> Array:
+    """The plain baseline for the local view: the open move that aims best and is least trodden."""
+    moves = views[:, SHARED:].reshape(len(views), -1, A_MOVE)
+    aim, visits, barred = moves[..., 1], moves[..., 2], moves[..., 3]
+    return np.argmax(aim - 2 * visits - 10 * barred, axis=1)
+
+
+@inlined
+def _clipped(value: float) -> float:
+    return min(max(value, -LIMIT), LIMIT)
+
+
+@inlined
+def _visits(trace: Array, spot: int) -> float:
+    """How often the walker was lately at `spot`, on a scale that flattens out."""
+    count, wanted = np.int32(0), np.int32(spot)
+    for i in range(MEMORY):
+        count = np.int32(count + np.int32(trace[i] == wanted))
+    return LIMIT * count / (count + 2)
+
+
+@inlined
+def see_local(board: Board, level: float, spot: int, target: int, trace: Array, out: Array) -> int:
+    """Write the local view, and return the move that it starts from: the most direct one.
+
+    `level` is the cost of a level cell, and `trace` holds the last `MEMORY` spots.
+    """
+    z, moves, row = board.height_m, len(board.step), spot // board.width
+    down, across = offset_m(board, spot, target)
+    cell_m = math.sqrt(board.cell_m[0] * board.cell_m[1])
+    distance_m = max(math.sqrt(down * down + across * across), 1e-9)
+    down, across = down / distance_m, across / distance_m
+    facing, nearest = 0, -1.0
+    for move in range(moves):
+        cosine = board.heading[move, 0] * down + board.heading[move, 1] * across
+        if cosine > nearest:
+            facing, nearest = move, cosine
+
+    out[0] = _clipped(distance_m / cell_m / 50)
+    out[1] = 2 / (1 + distance_m / cell_m / 4)
+    out[2] = _clipped(3 * (z[target] - z[spot]) / distance_m)
+    out[3] = _clipped(3 * (board.heading[facing, 0] * across - board.heading[facing, 1] * down))
+    out[4] = _clipped(3 * (board.length_m[row, facing] / cell_m - 1))
+    out[5] = _visits(trace, spot)
+    for turn in range(moves):
+        move, at = (facing + turn) & (moves - 1), SHARED + turn * A_MOVE
+        step, length_m = board.step[move], board.length_m[row, move]
+        cost = move_cost(board, spot, row, move)
+        out[at] = _clipped(level / cost * length_m / cell_m)
+        out[at + 1] = board.heading[move, 0] * down + board.heading[move, 1] * across
+        out[at + 2] = _visits(trace, spot + step)
+        last, last_m, scale = 0, z[spot], 2 / length_m
+        for i in range(len(RAY)):
+            height_m = z[spot + RAY[i] * step]
+            barred = np.isnan(height_m) or (i == 0 and cost == np.inf)
+            out[at + 3 + 2 * i] = barred
+            if barred:
+                out[at + 4 + 2 * i] = 0
+            else:
+                out[at + 4 + 2 * i] = _clipped((height_m - last_m) * scale / (RAY[i] - last))
+                last, last_m = RAY[i], height_m
+    return facing
+
+
+@inlined
+def see_cell(board: Board, spot: int, leg: int, out: Array) -> None:
+    """Write the leg, and the row and column in the window."""
+    out[0], out[1], out[2] = leg, spot // board.width - PAD, spot % board.width - PAD

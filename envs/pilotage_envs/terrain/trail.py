@@ -1,0 +1,70 @@
+"""A real trail on the raster: what it costs, and how near a route keeps to it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.terrain.course import Course
+from pilotage_envs.terrain.ground import Window
+from pilotage_envs.terrain.route import Route, gap_free
+from pilotage_envs.terrain.site import Site
+from pilotage_envs.terrain.vectors import read_trail
+
+MAX_TRAIL_CELLS = 1_000_000
+NO_BARRIERS = {"max_slope_deg": 90.0, "allow_water": True, "deadly_edges": False, "slip": 0.0}
+
+
+def trail_on(site: Site, path: Path) -> Route:
+    """The trail of a file, walked from its end that is nearer the start, through any barrier."""
+    grid = site.raster.grid
+    vertices = grid.cells_at(read_trail(path, grid.frame))
+    if not grid.holds(vertices).all():
+        raise InputError(f"{path}: the trail leaves {grid.name}, which covers {grid.extent()}.")
+    if not 1 <= abs(np.diff(vertices, axis=0)).max(axis=1).sum() <= MAX_TRAIL_CELLS:
+        raise InputError(f"{path}: a trail must cross 2 to {MAX_TRAIL_CELLS:,} cells.")
+    first, last = np.hypot(*(vertices[[0, -1]] - site.points[0]).T)
+    cells = _without_corners(gap_free(vertices if first <= last else vertices[::-1]))
+    if site.settings.moves == 4:
+        cells = _with_corners(cells)
+    ground = site.raster.read(Window.around(cells).grown(2, grid.shape))
+    return Route.along(Course.lay(ground, site.settings.model_copy(update=NO_BARRIERS)), cells)
+
+
+def _without_corners(cells: Array) -> Array:
+    """A dense GPS track enters cells by their sides. Its stairs become diagonal moves."""
+    kept = [0]
+    for i in range(1, len(cells) - 1):
+        if abs(cells[i + 1] - cells[kept[-1]]).max() != 1:
+            kept.append(i)
+    return cells[[*kept, -1]]
+
+
+def _with_corners(cells: Array) -> Array:
+    diagonal = np.flatnonzero(np.diff(cells, axis=0).all(axis=1))
+    corners = np.column_stack([cells[diagonal + 1, 0], cells[diagonal, 1]])
+    return np.insert(cells, diagonal + 1, corners, axis=0)
+
+
+def compare(route: Route, trail: Route, buffers: tuple[int, ...]) -> dict[str, Any]:
+    """The trail's figures (None where it crosses a void), and the overlap within each buffer.
+
+    `overlap` is the share of the route's cells within so many rows and columns of the trail, and
+    `trail_covered` is the share of the trail's cells that are as near to the route.
+    """
+    from scipy.spatial import KDTree
+
+    ours, theirs = (np.unique(gap_free(line.cells), axis=0) for line in (route, trail))
+
+    def shares(cells: Array, others: Array) -> dict[str, float]:
+        apart, _ = KDTree(others).query(cells, p=np.inf)
+        return {str(buffer): float(np.mean(apart <= buffer)) for buffer in sorted({0, *buffers})}
+
+    totals = {"cost": trail.cost, "hours": trail.hours, "length_m": trail.distance_m}
+    return {
+        **{key: float(sums[-1]) if np.isfinite(sums[-1]) else None for key, sums in totals.items()},
+        "overlap": shares(ours, theirs),
+        "trail_covered": shares(theirs, ours),
+    }

@@ -1,0 +1,1 @@
+"""Routes across terrain. `pilotage.terrain.routing.route` is `pilotage terrain route`."""

@@ -1,0 +1,92 @@
+"""The learned ways to find a route: a table that is learned on the spot, or a trained policy."""
+
+import hashlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pilotage.policy import Policy
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.terrain.course import Course
+from pilotage_envs.terrain.env import TerrainBatch
+from pilotage_envs.terrain.qtable import MAX_VALUES, QSettings, QTable, table_size
+from pilotage_envs.terrain.route import without_loops
+from pilotage_envs.terrain.site import Site
+
+MAX_LEG_CELLS = 600
+MAX_STEPS = 200_000_000
+
+
+class Walks(NamedTuple):
+    """Each field has an entry an env."""
+
+    stops: Array
+    spots: list[Array]
+    success: Array
+    earned: Array
+
+
+def learn_route(site: Site, course: Course, settings: QSettings, seed: int) -> tuple[Array, int]:
+    """The cells of the greedy route once Q-learning has settled, and the steps that it took."""
+    longest = abs(np.diff(site.stops, axis=0)).max()
+    if longest > MAX_LEG_CELLS or table_size(course, site.stops) > MAX_VALUES:
+        raise NoAnswerError(
+            "The area is too large to learn in reasonable time"
+            f" (limits: {MAX_LEG_CELLS} cells a leg, {MAX_VALUES:,} values)"
+        )
+    table = QTable(course, site.stops, site.settings.reward, settings, seed)
+    while table.steps.sum() < MAX_STEPS and table.learn():
+        pass
+    if not table.learned.all() or (cells := table.route()) is None:
+        raise NoAnswerError(f"Q-learning had not settled after {MAX_STEPS:,} steps")
+    return cells, int(table.steps.sum())
+
+
+def walk(batch: TerrainBatch, act: Callable[[Array], Array], seed: int) -> Walks:
+    """One episode in each env."""
+    observations, _ = batch.reset(seed=seed)
+    stops, trace = batch.walkers.stops.copy(), [batch.walkers.spot.copy()]
+    live, success = np.ones(batch.num_envs, bool), np.zeros(batch.num_envs, bool)
+    earned, steps = np.zeros(batch.num_envs), np.zeros(batch.num_envs, int)
+    while live.any():
+        actions = np.zeros(batch.num_envs, np.int64)
+        actions[live] = act(observations[live])
+        observations, rewards, terminated, truncated, info = batch.step(actions)
+        trace.append(batch.walkers.spot.copy())
+        earned += rewards * live
+        steps += live
+        success |= info["success"] & live
+        live &= ~(terminated | truncated)
+    spots = [line[: count + 1] for line, count in zip(np.transpose(trace), steps, strict=True)]
+    return Walks(stops, spots, success, earned)
+
+
+def follow_policy(site: Site, policy: Policy) -> Array:
+    """The cells of a policy's walk, with no falls, and with the loops of each leg cut out."""
+    batch = TerrainBatch(**{**site.settings.model_dump(), "slip": 0})
+    check_table(policy, batch)
+    walked = walk(batch, policy.act, 0)
+    if not walked.success[0]:
+        raise NoAnswerError("The policy did not arrive")
+    spots, legs = walked.spots[0], []
+    for stop in walked.stops[0, 1:]:
+        end = int(np.argmax(spots == stop))
+        legs.append(without_loops(spots[: end + 1]))
+        spots = spots[end:]
+    return batch.course.joined(legs)
+
+
+def journey_id(course: Course, stops: Array) -> str:
+    """Names the heights and the spots of the stops that a table is for."""
+    return hashlib.sha256(course.ground.height_m.tobytes() + stops.tobytes()).hexdigest()[:16]
+
+
+def check_table(policy: Policy, batch: TerrainBatch) -> None:
+    if batch.settings.view == "cell":
+        import onnx
+
+        wanted = journey_id(batch.course, batch.walkers.stops[0])
+        if onnx.load_from_string(policy.model).graph.doc_string != wanted:
+            raise InputError(f"{policy.name} is a table for other ground or other points.")
