@@ -96,13 +96,16 @@ def _features(path: Path, gpx_layers: tuple[str, ...]) -> Any:
             layers = [geopandas.read_file(path.absolute(), layer=name) for name in names]
             used = [layer for layer in layers if len(layer)] or layers
             features = used[0] if is_gpx else pandas.concat(used, ignore_index=True)
-            return features[~features.geometry.isna() & ~features.geometry.is_empty]
+            broken = np.flatnonzero(shapely.is_missing(features.geometry.to_numpy()))
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         cause = str(error).splitlines()[0].split(";")[0].replace(str(path.absolute()), path.name)
         raise InputError(
             f"{path} cannot be read: {cause[:160].rstrip('.')}.\n"
             "Check that it is whole, well formed and, if it is text, saved as UTF-8."
         ) from error
+    if broken.size:
+        raise InputError(f"{path}: feature {broken[0] + 1} has no valid geometry. Mend or drop it.")
+    return features[~features.geometry.is_empty]
 
 
 def _table(path: Path) -> tuple[Array, bool]:
