@@ -111,23 +111,39 @@ class Chart:
         return np.vstack([start, self.corners.points[turns, :3], way.goal])
 
 
-def load_chart(land: Path | None = None, closed: tuple[str, ...] = ()) -> Chart:
-    """The chart of a land file, by default Natural Earth's. Its first use takes some seconds."""
+def load_chart(
+    land: Path | None = None, closed: tuple[str, ...] = (), barred: tuple[str, ...] = ()
+) -> Chart:
+    """The chart of a land file, by default Natural Earth's. Its first use takes some seconds.
+
+    The waters in `barred`, "offing" and "ice", stop ships as land does and are a part of `outline`.
+    """
     file = Path(land or NATURAL_EARTH)
     if not file.is_file():
         raise InputError(f"{file}: no such land file.")
     parts = sorted(file.parent.glob(f"{glob.escape(file.stem)}.*"))  # a shapefile is several
-    return _load(file, tuple((part, part.stat().st_mtime_ns) for part in parts), closed)
+    return _load(file, tuple((part, part.stat().st_mtime_ns) for part in parts), closed, barred)
 
 
-@functools.lru_cache(maxsize=4)
-def _load(file: Path, parts: tuple[tuple[Path, int], ...], closed: tuple[str, ...]) -> Chart:
+@functools.lru_cache(maxsize=8)
+def _load(
+    file: Path,
+    parts: tuple[tuple[Path, int], ...],
+    closed: tuple[str, ...],
+    barred: tuple[str, ...],
+) -> Chart:
     def build() -> dict[str, Array]:
+        from pilotage_envs.ship.ice import ice_area
         from pilotage_envs.ship.land import read_land
+        from pilotage_envs.ship.offing import inshore
         from pilotage_envs.ship.survey import survey
 
-        return survey(read_land(file))
+        land = read_land(file)
+        solid = inshore(land) if "offing" in barred else land
+        arrays = survey(solid | ice_area() if "ice" in barred else solid)
+        return {**arrays, "land_wkb": np.frombuffer(land.wkb, np.uint8)}
 
-    sources = [*(part for part, _ in parts), *(_HERE / f"{name}.py" for name in _SURVEY_CODE)]
+    code = (*_SURVEY_CODE, *barred)
+    sources = [*(part for part, _ in parts), *(_HERE / f"{name}.py" for name in code)]
     contents = [file.name.encode(), *(path.read_bytes() for path in sources if path.is_file())]
     return Chart(stored("chart", contents, build), closed)

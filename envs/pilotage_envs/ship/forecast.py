@@ -12,13 +12,21 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.layers import Layer
 from pilotage_envs.ship.series import Sampler, Series, gather, places
-from pilotage_envs.ship.weather import NO_CURRENTS, NO_LOOP, Weather, pack_currents, pack_waves
+from pilotage_envs.ship.weather import (
+    NO_CURRENTS,
+    NO_LOOP,
+    Weather,
+    heights_m,
+    pack_currents,
+    pack_waves,
+)
 
 TYPICAL_WAVE_M = 2.5
 """The sea where there is no forecast. It has no direction, so it slows a ship as a beam sea."""
 MAX_CELLS = 160_000_000
 """In space and time, at 2 bytes each and 2 more with currents. More are thinned to this."""
 MAX_FRAMES = 20_000
+_CUBE = np.array(list(itertools.product((0, 1), repeat=3)))
 _ARCHIVES = (b"\x1f\x8b", b"BZh", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
@@ -51,28 +59,28 @@ class Sea(NamedTuple):
     known: Array | None = None
     """(frames, rows, columns), the columns packed into bits; None where nothing is forecast."""
 
-    def places(self, lon: Array, lat: Array, hour: Array) -> tuple[Array, Array, Array]:
-        """Fractional rows, columns and frames: `weather.locate` for arrays."""
+    def _around(self, lon: Array, lat: Array, hour: Array) -> tuple[Array, Array]:
+        """`weather.locate` for arrays: the 8 cells (3, ..., 8) round each point, and weights."""
         weather = self.weather
-        hours = np.maximum(hour - self.first_hour, 0) % weather.loop_hours
-        rows, columns, frames = weather.waves.shape
-        return (
-            np.clip((lat - weather.south_deg) * weather.rows_per_deg, 0, rows - 1),
-            np.clip((lon - weather.west_deg) % 360 * weather.columns_per_deg, 0, columns - 1),
-            np.clip(hours * weather.frames_per_hour, 0, frames - 1),
-        )
+        place = np.empty((*np.broadcast(lon, lat, hour).shape, 1, 3))
+        place[..., 0, 0] = (lat - weather.south_deg) * weather.rows_per_deg
+        place[..., 0, 1] = (lon - weather.west_deg) % 360 * weather.columns_per_deg
+        place[..., 0, 2] = (hour - self.first_hour) % weather.loop_hours * weather.frames_per_hour
+        place = place.clip(0, np.array(weather.waves.shape) - 1.000001)
+        cells = place.astype(int) + _CUBE
+        return np.moveaxis(cells, -1, 0), (1 - abs(cells - place)).prod(axis=-1)
+
+    def wave_m(self, lon: Array, lat: Array, hour: Array) -> Array:
+        cells, weights = self._around(lon, lat, hour)
+        return (weights * heights_m(self.weather.waves[tuple(cells)])).sum(axis=-1)
 
     def covers(self, lon: Array, lat: Array, hour: Array) -> Array:
         """Whether the waves at each point and time are from the forecast alone."""
-        covered = np.full(np.broadcast(lon, lat, hour).shape, self.known is not None)
-        if self.known is not None:
-            sides = [
-                (np.floor(place + 1e-3).astype(int), np.ceil(place - 1e-3).astype(int))
-                for place in self.places(lon, lat, hour)
-            ]
-            for row, column, frame in itertools.product(*sides):
-                covered &= self.known[frame, row, column >> 3] >> (column & 7) & 1 > 0
-        return covered
+        if self.known is None:
+            return np.zeros(np.broadcast(lon, lat, hour).shape, bool)
+        (row, column, frame), weights = self._around(lon, lat, hour)
+        known = self.known[frame, row, column >> 3] >> (column & 7) & 1
+        return (weights * known).sum(axis=-1) > 0.99
 
 
 class Forecast:

@@ -11,6 +11,9 @@ from matplotlib.figure import Figure
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.chart import Chart
 
+View = tuple[float, float, float, float]
+"""West, east, south and north, in degrees."""
+
 STYLES: dict[str, dict[str, Any]] = {
     "shortest": {"color": "#6b7280", "linewidth": 1.0, "linestyle": (0, (3, 2))},
     "optimal": {"color": "#0f766e", "linewidth": 1.2},
@@ -18,13 +21,20 @@ STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_land(axes: Axes, chart: Chart, detail_deg: float = 0.1) -> None:
-    """Draw the land three times over, so that a view may run past ±180°."""
-    land = shapely.simplify(chart.land, detail_deg, preserve_topology=False)
-    for offset in (-360, 0, 360):
-        shifted = shapely.transform(land, lambda xy, x=offset: xy + np.array([x, 0]))
-        patch = shapely.plotting.patch_from_polygon(shifted, color="#d9d4c7", lw=0, zorder=2)
-        axes.add_artist(patch)
+def draw_areas(axes: Axes, areas: shapely.Geometry, view: View, **style: Any) -> None:
+    """Draw polygons as finely as a view needs. The view may run past ±180°."""
+    west, east, south, north = view
+    for turn in range(int((west + 180) // 360), int(-((-180 - east) // 360))):
+        shift = np.array([360 * turn, 0])
+        seen = shapely.clip_by_rect(areas, west - shift[0], south, east - shift[0], north)
+        seen = shapely.simplify(seen, (east - west) / 3600, preserve_topology=False)
+        if seen.area:
+            seen = shapely.transform(seen, shift.__add__)
+            axes.add_artist(shapely.plotting.patch_from_polygon(seen, lw=0, zorder=2, **style))
+
+
+def draw_land(axes: Axes, chart: Chart, view: View = (-180, 180, -90, 90)) -> None:
+    draw_areas(axes, chart.land, view, color="#d9d4c7")
 
 
 def draw_track(axes: Axes, track: Array, method: str, label: str | None = None) -> None:

@@ -1,0 +1,63 @@
+"""Makes `data/ports.csv`: `python -m pilotage_envs.ship.port_table searoute/data/ports.geojson`.
+
+The amendments below are model-made. They cover well-known ports that the source lacks, misspells
+or lists under an old name or another port's code.
+"""
+
+import csv
+import json
+import sys
+from pathlib import Path
+
+import shapely
+
+from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.ports import TABLE
+
+_COASTAL_DEG = 0.15
+
+# The name to show, then others. The source's own name stays as one of them.
+_NAMES = {
+    "BEANR": "Antwerp", "BEZEE": "Zeebrugge", "BRRIO": "Rio de Janeiro",
+    "SEGOT": "Gothenburg|Göteborg", "ITGOA": "Genoa", "ITNAP": "Naples", "ITVCE": "Venice|Venezia",
+    "PTLIS": "Lisbon", "KRPUS": "Busan", "INCCU": "Kolkata", "VNSGN": "Ho Chi Minh City|Saigon",
+    "MYPKG": "Port Klang", "UAODS": "Odesa", "PFPPT": "Papeete|Tahiti", "PAONX": "Colón",
+    "GRPIR": "Piraeus|Piraievs", "RULED": "Saint Petersburg|Sankt-Peterburg",
+    "BDCGP": "Chattogram", "USNYC": "New York|New York City",
+}  # fmt: skip
+_CODES = {
+    ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
+    ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
+}  # fmt: skip
+_ADDED = (
+    ("TOTBU", "Nuku'alofa|Tonga", "Tonga", -21.13, -175.18),
+    ("EGSUZ", "Suez", "Egypt", 29.94, 32.56),
+    ("MAPTM", "Tanger Med", "Morocco", 35.89, -5.50),
+    ("GLGOH", "Nuuk", "Greenland", 64.17, -51.72),
+    ("SJLYR", "Longyearbyen", "Svalbard", 78.23, 15.60),
+)
+
+
+def convert(source: Path) -> None:
+    rows = [(*row, 1) for row in _ADDED]
+    outline = load_chart().outline
+    features = json.loads(source.read_bytes())["features"]
+    mains = [one["properties"] for one in features if one["properties"]["t"] == 1]
+    abroad = {one["name"] for one in mains if not one["port"].startswith("US")}
+    abroad |= {names.split("|")[0] for names in _NAMES.values()} | {"St Petersburg"}
+    for feature in features:
+        about, (lon, lat) = feature["properties"], feature["geometry"]["coordinates"]
+        code = _CODES.get((about["port"], about["name"]), about["port"])
+        names = dict.fromkeys([*_NAMES.get(code, about["name"]).split("|"), about["name"]])
+        coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
+        country = about["cty"].replace("_", " ").title().replace(" And ", " and ")
+        namesake = code.startswith("US") and about["name"] in abroad  # such as Oslo, Florida
+        notable = int(about["t"] == 1 or (coastal and not namesake))
+        rows.append((code, "|".join(names), country, round(lat, 4), round(lon, 4), notable))
+    with TABLE.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerows([("code", "names", "country", "lat", "lon", "notable"), *sorted(rows)])
+
+
+if __name__ == "__main__":
+    convert(Path(sys.argv[1]))

@@ -1,0 +1,188 @@
+"""From places to water, and from water to legs that keep to the open sea.
+
+Two charts serve. The plain one has only land. The open one also bars the inshore waters and the
+ice, and is the one that pilots steer on; the plain one joins it to ends that it lacks.
+"""
+
+import functools
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship.chart import Chart, load_chart
+from pilotage_envs.ship.ice import ice_area
+from pilotage_envs.ship.places import Place
+from pilotage_envs.ship.sphere import distances_nm, to_lon_lat, to_points
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way
+
+MAX_MOVE_KM = 150.0
+KM_PER_NM = 1.852
+THERE_NM = 0.01
+NEAR_NM = 20.0
+"""A ship goes directly if that is within this of its ways to and from the open sea alone."""
+_HOP_NM, _DETOUR = 300.0, 1.25
+"""It also does so on a hop between inshore ends that the open sea would lengthen this much."""
+_SEAS = ((-30.0, 0.0), (51.0, 42.0))
+"""The ocean and the Caspian. Other water is lagoons and creeks that are too narrow to leave."""
+
+Point = tuple[float, float, float]
+
+
+class Berth(NamedTuple):
+    """The water that stands for a place."""
+
+    place: Place
+    point: Point
+    moved_km: float
+    in_ice: bool
+
+
+class Leg(NamedTuple):
+    """The shortest route between two ends, as three runs of turning points that share their ends.
+
+    A pilot is free to change only `free`. The others join the ends to the open sea.
+    """
+
+    before: Array
+    free: Array
+    after: Array
+
+    @property
+    def points(self) -> Array:
+        return np.vstack(self)
+
+
+def length_nm(points: Array) -> float:
+    return float(distances_nm(points[:-1], points[1:]).sum())
+
+
+@functools.lru_cache(maxsize=128)
+def way_to(chart: Chart, goal: Point) -> Way:
+    return chart.way_to(np.array(goal))
+
+
+def lon_lat(point: Point | Array) -> tuple[float, float]:
+    lon, lat = to_lon_lat(np.asarray(point)).tolist()
+    return lon, lat
+
+
+def _first_sailable(chart: Chart, points: Array) -> Array | None:
+    """The first of some points that is in water from which a ship can get to sea."""
+    for first in range(0, len(points), 16):
+        some = points[first : first + 16]
+        ways = (way_to(chart, tuple(sea)) for sea in to_points(np.array(_SEAS)))
+        reached = np.any([chart.first_waypoints(way, some) != NO_WAY for way in ways], axis=0)
+        if (sailable := reached & chart.afloat(some)).any():
+            return some[sailable.argmax()]
+    return None
+
+
+def _shore(chart: Chart, centre: Array, reach_km: float) -> Array:
+    """Points just off the chart's outline and within `reach_km`, the nearest first."""
+    lon, lat = lon_lat(centre)
+    tall = 1.05 * reach_km / KM_PER_NM / 60
+    wide = min(tall / math.cos(math.radians(min(abs(lat) + tall, 89.9))), 180)
+    pieces = [
+        shapely.clip_by_rect(chart.outline, x - wide, lat - tall, x + wide, lat + tall)
+        for x in (lon - 360, lon, lon + 360)
+        if abs(x) - wide < 180
+    ]
+    coast = shapely.boundary(shapely.buffer(pieces, 0.001, join_style="mitre"))
+    points = to_points(shapely.get_coordinates(shapely.segmentize(coast, tall / 60)))
+    apart_km = KM_PER_NM * distances_nm(points, centre)
+    return points[np.argsort(apart_km)[: np.count_nonzero(apart_km <= reach_km)]]
+
+
+def _nearest_water(chart: Chart, point: Array) -> Array | None:
+    """The nearest water is on the point's own side of any isthmus: no other is in between."""
+    water = _first_sailable(chart, point[None])
+    for reach_km in (15.0, MAX_MOVE_KM):
+        if water is None:
+            water = _first_sailable(chart, _shore(chart, point, reach_km))
+    return water
+
+
+def _by_sea_nm(chart: Chart, way: Way, points: Array) -> Array:
+    waypoints = chart.first_waypoints(way, points)
+    direct = waypoints == GOAL
+    turns = np.where(direct[:, None], way.goal, chart.corners.points[waypoints, :3])
+    beyond_nm = np.where(direct, 0, way.signposts["to_go_nm"][waypoints])
+    return np.where(waypoints == NO_WAY, np.inf, distances_nm(points, turns) + beyond_nm)
+
+
+@functools.lru_cache(maxsize=4096)
+def _out_to_sea(plain: Chart, barred: tuple[str, ...], end: Point) -> Array:
+    """The shortest way from an end to the open sea: just the end, if it is there already."""
+    chart, point = load_chart(barred=barred), np.array(end)
+    if _first_sailable(chart, point[None]) is not None:
+        return point[None]
+    way, reaches_km = way_to(plain, end), (25.0, 150.0, 1000.0, 5000.0)
+    for reach_km in reaches_km:
+        shore = _shore(chart, point, reach_km)
+        shore = shore[chart.afloat(shore)]
+        away_km = KM_PER_NM * _by_sea_nm(plain, way, shore)
+        near = np.count_nonzero(away_km < (reach_km if reach_km < reaches_km[-1] else np.inf))
+        if (edge := _first_sailable(chart, shore[np.argsort(away_km)[:near]])) is not None:
+            return plain.shortest(edge, way)[::-1]
+    raise NoAnswerError("There is no way to the open sea.")
+
+
+@functools.lru_cache(maxsize=4096)
+def _berth(place: Place, avoid_ice: bool) -> Berth:
+    given = to_points(np.array([place.lon, place.lat]))
+    point = _nearest_water(load_chart(), given)
+    if point is None:
+        raise InputError(
+            f"{place} is inland, over {MAX_MOVE_KM:.0f} km from the sea. Rivers and lakes are not"
+            " charted." + ("" if place.port else " Does latitude come first?")
+        )
+    in_ice = avoid_ice and bool(shapely.intersects_xy(ice_area(), *lon_lat(point)))
+    return Berth(place, tuple(point), KM_PER_NM * float(distances_nm(given, point)), in_ice)
+
+
+class Seaways:
+    """The sea that is open to one ship."""
+
+    def __init__(self, closed: tuple[str, ...], avoid_ice: bool) -> None:
+        self.closed, self._avoid_ice = closed, avoid_ice
+        self._barred = ("offing", "ice") if avoid_ice else ("offing",)
+        with ThreadPoolExecutor(1) as pool:  # on first use, the two surveys run side by side
+            plain = pool.submit(load_chart, closed=closed)
+            self.chart = load_chart(closed=closed, barred=self._barred)
+            self._plain = plain.result()
+
+    def berth(self, place: Place) -> Berth:
+        return _berth(place, self._avoid_ice)
+
+    def out_to_sea(self, end: Berth) -> Array:
+        return _out_to_sea(self._plain, self._barred, end.point)
+
+    def leg(self, start: Berth, goal: Berth) -> Leg:
+        try:
+            return self._leg(start, goal)
+        except NoAnswerError:
+            closed = f" with {' and '.join(self.closed)} avoided" if self.closed else ""
+            raise NoAnswerError(
+                f"There is no way by sea from {start.place} to {goal.place}{closed}."
+            ) from None
+
+    def _leg(self, start: Berth, goal: Berth) -> Leg:
+        before, after = self.out_to_sea(start), self.out_to_sea(goal)[::-1]
+        inshore_ends = (len(before) > 1) + (len(after) > 1)
+        near_nm = length_nm(before) + length_nm(after) + NEAR_NM * bool(inshore_ends)
+        hop_nm = _HOP_NM * (inshore_ends == 2)
+        direct, direct_nm = before, math.inf
+        if distances_nm(before[0], after[-1]) <= max(near_nm, hop_nm):
+            direct = self._plain.shortest(before[0], way_to(self._plain, goal.point))
+            direct_nm = length_nm(direct)
+        if direct_nm > near_nm:
+            free = self.chart.shortest(before[-1], way_to(self.chart, tuple(after[0])))
+            leg = Leg(before, free, after)
+            if direct_nm > min(hop_nm, length_nm(leg.points) / _DETOUR):
+                return leg
+        return Leg(direct, direct[-1:], direct[-1:])

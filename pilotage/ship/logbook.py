@@ -1,0 +1,104 @@
+"""A route sailed through the weather: where the ship is when, and the sea that it meets."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from pilotage.ship.seas import iso_time
+from pilotage_envs.batch import Array
+from pilotage_envs.ship.dynamics import Vessel, sail_route
+from pilotage_envs.ship.forecast import Sea
+from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unit
+from pilotage_envs.ship.weather import Clock
+
+
+def true_course_deg(a: Array, b: Array) -> Array:
+    """The course at `a` of the great circle to `b`."""
+    east = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    north = b[..., 2] - a[..., 2] * (a * b).sum(axis=-1)
+    return (np.degrees(np.arctan2(east, north)) + 360) % 360
+
+
+class Logbook:
+    """One method's route, in stretches of up to 10 nautical miles.
+
+    Attributes:
+        points: (n, 3), joined by great circles.
+        run_nm, elapsed_hours: (n,) from the start to each point.
+        wave_m, in_forecast: (n - 1,) for each stretch.
+        calls: the numbers of the points at the start, at each call and at the goal.
+    """
+
+    def __init__(self, sea: Sea, speed_kn: float, depart_hour: float, start: Array) -> None:
+        self._sea, self._vessel, self.depart_hour = sea, Vessel(speed_kn), depart_hour
+        self.points, self.calls = np.array([start]), [0]
+        self._stretches = np.empty((0, 3))
+
+    @property
+    def clock(self) -> Clock:
+        """Where the ship now is in the weather."""
+        hour = self.depart_hour + self.hours - self._sea.first_hour
+        return Clock(hour, 0.0)
+
+    def sail(self, turns: Array) -> None:
+        """Go on through `turns`, the first of which is where the ship is."""
+        turns = np.vstack([turns[:1], turns[1:][distances_nm(turns[:-1], turns[1:]) > 1e-6]])
+        if len(turns) < 2:
+            return
+        points, hour, tallies = densify(turns), self.clock.hour, []
+        for i in range(len(points) - 1):
+            tally = sail_route(self._sea.weather, self._vessel, Clock(hour, 0.0), points[i : i + 2])
+            tallies.append(tally)
+            hour += tally.hours
+        self.points = np.vstack([self.points, points[1:]])
+        self._stretches = np.vstack([self._stretches, tallies])
+
+    def call(self) -> None:
+        self.calls.append(len(self.points) - 1)
+
+    @property
+    def hours(self) -> float:
+        return float(self._stretches[:, 0].sum())
+
+    @property
+    def cost(self) -> float:
+        return float(self._stretches[:, 1].sum())
+
+    @property
+    def wave_m(self) -> Array:
+        return self._stretches[:, 2]
+
+    @property
+    def elapsed_hours(self) -> Array:
+        return np.append(0.0, self._stretches[:, 0].cumsum())
+
+    @property
+    def run_nm(self) -> Array:
+        return np.append(0.0, distances_nm(self.points[:-1], self.points[1:]).cumsum())
+
+    @functools.cached_property
+    def in_forecast(self) -> Array:
+        lon, lat = to_lon_lat(unit(self.points[:-1] + self.points[1:])).T
+        midway = self.elapsed_hours[1:] - self._stretches[:, 0] / 2
+        return self._sea.covers(lon, lat, self.depart_hour + midway)
+
+    @property
+    def forecast_coverage(self) -> float:
+        """The share of the hours under way for which the waves are from a forecast."""
+        return float(self._stretches[self.in_forecast, 0].sum() / self.hours)
+
+    @property
+    def track(self) -> Array:
+        """(lon, lat), close enough together that straight lines between them are the route."""
+        return to_lon_lat(self.points)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "distance_nm": float(self.run_nm[-1]),
+            "hours": self.hours,
+            "arrival": iso_time(self.depart_hour + self.hours),
+            "cost": self.cost,
+            "worst_wave_m": float(self.wave_m.max()),
+            "forecast_coverage": self.forecast_coverage,
+        }

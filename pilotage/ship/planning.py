@@ -1,0 +1,187 @@
+"""Sailing a journey by each method, and choosing the route to give."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pilotage.policy import Policy
+from pilotage.ship.logbook import Logbook
+from pilotage.ship.seas import File, Seas, iso_time
+from pilotage.ship.vessel import TRAINED_KN
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
+from pilotage_envs.ship.generator import Destination
+from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways, length_nm, lon_lat, way_to
+from pilotage_envs.ship.settings import ShipSettings
+from pilotage_envs.ship.sphere import densify, to_lon_lat
+from pilotage_envs.ship.voyages import Voyages
+
+METHODS = ("policy", "optimal", "shortest")
+_MARGIN_NM = (180.0, 1200.0)
+"""The least and the most weather to read on each side of the shortest route."""
+_SLOWEST = 4.0
+"""Waves make a passage at most this many times as long."""
+_TIE = 1 + 1e-6
+
+
+@dataclass(frozen=True)
+class Route:
+    """An answer. `logbooks` has each method that arrived, and `method` is the one given."""
+
+    method: str
+    logbooks: dict[str, Logbook]
+    berths: list[Berth]
+    speed_kn: float
+    weather: str
+    notes: list[str]
+    sea: Sea
+    chart: Chart
+
+    @property
+    def logbook(self) -> Logbook:
+        return self.logbooks[self.method]
+
+    @property
+    def title(self) -> str:
+        return " to ".join(str(berth.place) for berth in (self.berths[0], self.berths[-1]))
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        methods = {name: logbook.summary() for name, logbook in self.logbooks.items()}
+        return {
+            "method": self.method,
+            "departure": iso_time(self.logbook.depart_hour),
+            **methods[self.method],
+            "shortest_cost": methods["shortest"]["cost"],
+            "optimal_cost": methods["optimal"]["cost"],
+            "speed_kn": self.speed_kn,
+            "weather": self.weather,
+            "methods": methods,
+            "places": [
+                {"name": str(one.place), "at": lon_lat(one.point), "moved_km": one.moved_km}
+                for one in self.berths
+            ],
+            "notes": self.notes,
+            "track": self.logbook.track.round(6).tolist(),
+        }
+
+    def save(self, *files: File) -> None:
+        """Write the route in the format of each file's suffix."""
+        from pilotage.ship.writers import write
+
+        for file in files:
+            write(self, Path(file))
+
+
+@dataclass(frozen=True)
+class Planner:
+    seaways: Seaways
+    seas: Seas
+    policy: Policy
+    settings: ShipSettings
+
+    def plan(self, berths: list[Berth], hour: float, asked: str) -> Route:
+        legs = [self.seaways.leg(*pair) for pair in itertools.pairwise(berths)]
+        direct = np.vstack([leg.points for leg in legs])
+        direct_nm, speed_kn = length_nm(direct), self.settings.speed_kn
+        if direct_nm < THERE_NM:
+            raise InputError(f"The start and the goal are the same place, {berths[0].place}.")
+        margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
+        hours = _SLOWEST * direct_nm / speed_kn + 24
+        sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)
+        sailed = {method: self._sail(method, legs, sea, hour) for method in METHODS}
+        logbooks = {method: logbook for method, logbook in sailed.items() if logbook}
+        logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
+        method, reasons = self._choose(asked, logbooks)
+        notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
+        if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:
+            notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
+        chart = self.seaways.chart
+        return Route(method, logbooks, berths, speed_kn, self.seas.kind, notes, sea, chart)
+
+    def _sail(self, method: str, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
+        """Each leg starts when this method ends the last. None if the policy does not arrive."""
+        logbook = Logbook(sea, self.settings.speed_kn, hour, legs[0].before[0])
+        for leg in legs:
+            logbook.sail(leg.before)
+            free = leg.free
+            if method != "shortest" and length_nm(free) > THERE_NM:
+                voyage = self._voyage(leg, sea, logbook)
+                (done,) = (
+                    voyage.piloted(self.policy.act) if method == "policy" else voyage.optimal()
+                )
+                if not done.arrived:
+                    return None
+                free = done.points
+            logbook.sail(free)
+            logbook.sail(leg.after)
+            logbook.call()
+        return logbook
+
+    def _voyage(self, leg: Leg, sea: Sea, logbook: Logbook) -> Voyages:
+        chart, start = self.seaways.chart, leg.before[-1:].copy()
+        way = way_to(chart, tuple(leg.after[0]))
+        destination = Destination(way, start, chart.first_waypoints(way, start))
+        voyage = np.array([[self.settings.speed_kn, *logbook.clock]])
+        return Voyages(self.settings, chart, sea.weather, [destination], voyage)
+
+    def _worst_m(self, logbook: Logbook) -> float:
+        """The highest wave that counts against the limit: the typical sea is only a guess."""
+        known = logbook.in_forecast | (logbook.wave_m > TYPICAL_WAVE_M + 1e-6)
+        return float(logbook.wave_m[known | (self.seas.kind != "forecast")].max(initial=0))
+
+    def _merit(self, logbook: Logbook) -> tuple[float, float]:
+        """The search is not exact, so `optimal` is whichever route is best by this."""
+        over_m = self._worst_m(logbook) - (self.settings.wave_limit_m or np.inf)
+        return max(over_m, 0.0), logbook.cost
+
+    def _choose(self, asked: str, logbooks: dict[str, Logbook]) -> tuple[str, list[str]]:
+        limit_m = self.settings.wave_limit_m or np.inf
+        worst_m = {method: self._worst_m(logbook) for method, logbook in logbooks.items()}
+        allowed = [method for method in logbooks if worst_m[method] <= limit_m]
+        too_high = f"meets waves of {worst_m.get(asked, 0):.1f} m, over the limit of {limit_m:g} m"
+        if asked == "shortest":
+            return asked, [] if asked in allowed else [f"This route {too_high}."]
+        if not allowed:
+            raise NoAnswerError(
+                f"No route was found with waves under {limit_m:g} m: the gentlest meets"
+                f" {min(worst_m.values()):.1f} m. Depart at another time, or raise the limit."
+            )
+        if asked not in allowed:
+            tied = logbooks["optimal"].cost * _TIE >= logbooks["shortest"].cost
+            method = "shortest" if tied and "shortest" in allowed else "optimal"
+            why = too_high if asked in logbooks else "did not arrive"
+        elif "shortest" in allowed and logbooks[asked].cost > _TIE * logbooks["shortest"].cost:
+            method, why = "shortest", "costs more than the shortest"
+        else:
+            return asked, []
+        return method, [f"The {asked} route {why}, so the {method} route is given."]
+
+    def _weather_notes(self, logbook: Logbook) -> list[str]:
+        forecast = self.seas.forecast
+        if forecast is None:
+            calm = self.seas.kind == "calm"
+            return ["No forecast was given: the sea is calm." if calm else "Simulated weather."]
+        share = logbook.forecast_coverage
+        note = (
+            f"The forecast ({', '.join(forecast.kinds)}) covers {share * logbook.hours:,.0f} of"
+            f" {logbook.hours:,.0f} hours ({share:.0%})."
+        )
+        if not logbook.in_forecast.all():
+            note += f" The rest is a typical sea of {TYPICAL_WAVE_M:g} m."
+        return [note]
+
+
+def berth_notes(berths: Sequence[Berth]) -> list[str]:
+    notes = []
+    for berth in dict.fromkeys(berths):
+        if berth.moved_km:
+            notes.append(f"{berth.place} was moved {berth.moved_km:.1f} km to open water.")
+        if berth.in_ice:
+            notes.append(f"{berth.place} is in the ice area, which is crossed by the shortest way.")
+    return notes

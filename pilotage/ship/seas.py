@@ -1,0 +1,97 @@
+"""The weather that a navigator sails in: a calm, a simulation or forecast files."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
+from pilotage_envs.ship.forecast import Forecast, Sea, Window
+from pilotage_envs.ship.storms import simulated
+from pilotage_envs.ship.weather import steady
+
+File = str | os.PathLike[str]
+Time = datetime | str | None
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPARE_HOURS = 240.0
+
+
+def moment(hour: float) -> datetime:
+    """The time of an hour since 1970 UTC, to the second."""
+    return _EPOCH + timedelta(seconds=round(3600 * hour))
+
+
+def clock_time(hour: float) -> str:
+    return f"{moment(hour):%Y-%m-%d %H:%M}"
+
+
+def iso_time(hour: float) -> str:
+    return f"{moment(hour):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _hour(given: datetime | str) -> float:
+    if isinstance(given, str):
+        text = given.upper().strip().removesuffix("UTC").strip()
+        try:
+            given = datetime.now(UTC) if text == "NOW" else datetime.fromisoformat(text)
+        except ValueError as error:
+            raise InputError(f"{given!r} is not a time. Write it as 2026-06-28T06:00.") from error
+    if not 1800 <= given.year <= 2200:
+        raise InputError(f"The year {given.year} is not between 1800 and 2200.")
+    return (given.replace(tzinfo=given.tzinfo or UTC) - _EPOCH) / timedelta(hours=1)
+
+
+class Seas:
+    """Reads the part of a forecast that is first asked for, and the globe if more is asked."""
+
+    def __init__(self, files: File | Sequence[File], simulate: int | None) -> None:
+        paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+        if paths and simulate is not None:
+            raise InputError("Give forecast files or simulated weather, not both.")
+        if simulate is not None and simulate < 0:
+            raise InputError(f"The seed of simulated weather is 0 or more (got {simulate}).")
+        self.forecast = Forecast(paths) if paths else None
+        self.kind = "forecast" if paths else "calm" if simulate is None else "simulated"
+        weather = steady() if simulate is None else simulated(simulate, keep=simulate == 0)
+        self._sea = Sea(weather, time.time() // 86_400 * 24)
+        self._window: Window | None = None
+
+    def hour_of(self, given: Time) -> float:
+        """Hours since 1970 UTC. By default the start of the weather, or now in a calm."""
+        if self.forecast is None:
+            if given is None:
+                return time.time() // 60 / 60 if self.kind == "calm" else self._sea.first_hour
+            return _hour(given)
+        first, last = self.forecast.first_hour, self.forecast.last_hour
+        hour = first if given is None else _hour(given)
+        if not first <= hour <= last:
+            raise InputError(
+                f"{clock_time(hour)} UTC is outside the forecast, which runs from"
+                f" {clock_time(first)} to {clock_time(last)} UTC."
+            )
+        return hour
+
+    def around(self, track: Array, margin_nm: float, hour: float, hours: float) -> Sea:
+        """The sea within `margin_nm` of some (lon, lat), for `hours` from `hour`."""
+        if self.forecast is None:
+            return self._sea
+        last = min(hour + hours, self.forecast.last_hour)
+        window = Window(first_hour=hour, last_hour=last)
+        if self._window and self._window.holds(window):
+            return self._sea
+        lon, lat, tall = np.unwrap(track[:, 0], period=360), track[:, 1], margin_nm / 60
+        wide = tall / math.cos(math.radians(min(abs(lat).max() + tall / 2, 75)))
+        south, north = max(lat.min() - tall, -90), min(lat.max() + tall, 90)
+        window = Window(south, north, lon.min() - wide, lon.max() + wide, hour, last)
+        if not (self._window and self._window.holds(window)):
+            if self._window:
+                window = Window(first_hour=hour - _SPARE_HOURS, last_hour=last + _SPARE_HOURS)
+            self._sea, self._window = Sea(steady(), 0.0), None  # one forecast in memory at a time
+            self._sea, self._window = self.forecast.sea(window), window
+        return self._sea

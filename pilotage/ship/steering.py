@@ -1,0 +1,160 @@
+"""The next heading for one ship or many, from one step of the world."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pilotage.ship.logbook import true_course_deg
+from pilotage.ship.planning import Planner, berth_notes
+from pilotage_envs.batch import Array
+from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.forecast import TYPICAL_WAVE_M
+from pilotage_envs.ship.helm import STEP_NM
+from pilotage_envs.ship.places import Place
+from pilotage_envs.ship.reward import TERMS
+from pilotage_envs.ship.seaways import (
+    NEAR_NM,
+    THERE_NM,
+    Berth,
+    Point,
+    Seaways,
+    length_nm,
+    lon_lat,
+    way_to,
+)
+from pilotage_envs.ship.sphere import RADIUS_NM, densify, to_lon_lat, to_points
+from pilotage_envs.ship.wayfinding import NO_WAY
+from pilotage_envs.ship.weather import Weather
+
+_FLEETS_KEPT = 16
+
+
+class Heading(NamedTuple):
+    method: str
+    heading_deg: float | None
+    """True, at the start of the great circle to `next`. None for a ship that has arrived."""
+    distance_to_go_nm: float
+    """By the shortest route."""
+    leg_nm: float
+    """How far the heading holds, clear of land and closed passages."""
+    next: tuple[float, float]
+    """(lon, lat) at the end of that leg."""
+    notes: list[str]
+
+
+class _Order(NamedTuple):
+    """A ship that is free to steer."""
+
+    start: Array
+    waypoint: int
+    goal: Point
+    beyond_nm: float
+    """From `goal`, at the edge of the open sea, to the real one."""
+    notes: list[str]
+
+
+class Steersman:
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+        self._sight_nm = max(range_nm for range_nm, _ in planner.settings.lookout.rings)
+        self._fleets: dict[tuple[Point, ...], tuple[Fleet, Array]] = {}
+        self._weather: Weather | None = None
+
+    def steer(
+        self, at: Sequence[Place], to: Sequence[Place], speeds_kn: Array, hour: float
+    ) -> list[Heading]:
+        points = to_points(np.array([(place.lon, place.lat) for place in at]))
+        answers = [self._order(*ship) for ship in zip(at, points, to, strict=True)]
+        free = {i: order for i, order in enumerate(answers) if isinstance(order, _Order)}
+        steered = iter(self._step([*free.values()], speeds_kn[[*free]], hour) if free else ())
+        return [one if isinstance(one, Heading) else next(steered) for one in answers]
+
+    def _order(self, at: Place, point: Array, to: Place) -> _Order | Heading:
+        seaways = self._planner.seaways
+        goal = seaways.berth(to)
+        edge, beyond_nm = _approach(seaways, goal)
+        way = way_to(seaways.chart, edge)
+        if point @ goal.point < math.cos((beyond_nm + NEAR_NM) / RADIUS_NM):
+            waypoint = seaways.chart.first_waypoints(way, point[None])[0]
+            if waypoint != NO_WAY:  # the usual case: in the open sea, and not about to arrive
+                return _Order(point, waypoint, edge, beyond_nm, berth_notes([goal]))
+        start = self._afloat(at, point)
+        return _along(seaways.leg(start, goal).points, berth_notes([start, goal]))
+
+    def _afloat(self, at: Place, point: Array) -> Berth:
+        """A ship that has just rounded a headland is not moved back from it."""
+        berth = self._planner.seaways.berth(at)
+        return berth._replace(point=tuple(point), moved_km=0) if berth.moved_km < 0.15 else berth
+
+    def _fleet(self, goals: tuple[Point, ...], weather: Weather) -> tuple[Fleet, Array]:
+        """Ships bound for `goals`, and the row of signposts of each."""
+        if weather is not self._weather or len(self._fleets) > _FLEETS_KEPT:
+            self._fleets, self._weather = {}, weather
+        if goals not in self._fleets:
+            chart = self._planner.seaways.chart
+            tables = {goal: table for table, goal in enumerate(dict.fromkeys(goals))}
+            fleet = Fleet(self._planner.settings, chart, weather, len(goals), len(tables))
+            for goal, table in tables.items():
+                fleet.set_goal(table, way_to(chart, goal))
+            self._fleets[goals] = fleet, np.array([tables[goal] for goal in goals])
+        return self._fleets[goals]
+
+    def _step(self, orders: list[_Order], speeds_kn: Array, hour: float) -> list[Heading]:
+        count, seas = len(orders), self._planner.seas
+        starts = np.array([order.start for order in orders])
+        here, hours = to_lon_lat(starts), 1.5 * self._sight_nm / speeds_kn.min()
+        sea = seas.around(here, self._sight_nm, hour, hours)
+        fleet, tables = self._fleet(tuple(order.goal for order in orders), sea.weather)
+        voyages = np.zeros((count, 3))
+        voyages[:, 0], voyages[:, 1] = speeds_kn, hour - sea.first_hour
+        waypoints = np.array([order.waypoint for order in orders])
+        fleet.launch(np.arange(count), tables, starts, waypoints, voyages)
+        ships = fleet.ships
+        to_go_nm, ships["limit_hours"] = ships["to_go_nm"].tolist(), np.inf
+        buffers = np.empty((len(TERMS), count)), np.zeros(count, bool), np.zeros(count, bool)
+        learned = np.full(count, seas.kind != "calm")  # in a calm, nothing beats the shortest
+        turns = self._planner.policy.act(fleet.observations).clip(-1, 1)
+        learned &= np.isfinite(turns[:, 0])
+        fleet.step(turns, learned, *buffers)
+        learned &= ships["blocked"] == 0
+        ends = ships["at"].copy()
+        for i in (~learned).nonzero()[0].tolist():
+            ends[i] = _first_leg(fleet.chart.shortest(starts[i], fleet.way(i)))
+        legs_nm = 2 * RADIUS_NM * np.arcsin(np.sqrt(((ends - starts) ** 2).sum(axis=1)) / 2)
+        columns = (
+            true_course_deg(starts, ends).tolist(),
+            legs_nm.tolist(),
+            to_lon_lat(ends).tolist(),
+        )
+        covered = sea.covers(here[:, 0], here[:, 1], np.array(hour))
+        headings = []
+        for i, (order, course, leg_nm, end) in enumerate(zip(orders, *columns, strict=True)):
+            if seas.forecast and not covered[i]:
+                order.notes.append(f"No forecast here: a typical sea of {TYPICAL_WAVE_M:g} m.")
+            method, left_nm = "policy" if learned[i] else "shortest", to_go_nm[i] + order.beyond_nm
+            headings.append(Heading(method, course, left_nm, leg_nm, tuple(end), order.notes))
+        return headings
+
+
+@functools.lru_cache(maxsize=4096)
+def _approach(seaways: Seaways, goal: Berth) -> tuple[Point, float]:
+    """Where the open sea ends on the way to a goal, and how far it is from there."""
+    way_out = seaways.out_to_sea(goal)
+    return tuple(way_out[-1]), length_nm(way_out)
+
+
+def _first_leg(route: Array) -> Array:
+    """The end of the first step along a route."""
+    onward = route[np.argmax(route @ route[0] < np.cos(THERE_NM / 2 / RADIUS_NM))]
+    return densify(np.stack([route[0], onward]), STEP_NM)[1]
+
+
+def _along(route: Array, notes: list[str]) -> Heading:
+    if length_nm(route) < THERE_NM:
+        return Heading("shortest", None, 0.0, 0.0, lon_lat(route[0]), notes)
+    end = _first_leg(route)
+    course, leg_nm = float(true_course_deg(route[0], end)), length_nm(np.stack([route[0], end]))
+    return Heading("shortest", course, length_nm(route), leg_nm, lon_lat(end), notes)

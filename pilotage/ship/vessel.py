@@ -1,0 +1,48 @@
+"""The ship that is routed, from options or a small file."""
+
+import os
+from pathlib import Path
+
+import yaml
+from pydantic import Field
+
+from pilotage_envs.errors import InputError
+from pilotage_envs.settings import Settings
+
+MAX_BYTES = 65_536
+TRAINED_KN = (8.0, 25.0)
+"""The speeds that the bundled policy serves."""
+
+
+class Particulars(Settings):
+    speed_kn: float = Field(default=14.0, ge=1, le=60, strict=True)
+    """Service speed, in a calm."""
+    wave_limit_m: float | None = Field(default=None, ge=1, le=16, strict=True)
+    """The highest significant wave height that the ship may meet."""
+    name: str | int | None = None
+    """For the file's reader: it is not used."""
+
+
+def particulars(file: str | os.PathLike[str] | None, **options: float | None) -> Particulars:
+    """Those of a YAML or JSON file, if there is one, overridden by the options that are given."""
+    given = {key: value for key, value in options.items() if value is not None}
+    filed = _read(Path(file)).model_dump() if file else {}
+    return Particulars.parse(filed | given)
+
+
+def _read(file: Path) -> Particulars:
+    if not file.is_file():
+        raise InputError(f"{file}: no such vessel file.")
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is larger than 64 KiB, the limit for a vessel file.")
+    try:
+        values = yaml.safe_load(file.read_bytes())
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise InputError(f"{file} is not YAML or JSON in Unicode: {cause[:160]}") from error
+    if not isinstance(values, dict) or not values:
+        raise InputError(f"{file} should have lines such as `speed_kn: 14` and `wave_limit_m: 6`.")
+    try:
+        return Particulars.parse(values)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error

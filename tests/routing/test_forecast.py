@@ -1,0 +1,284 @@
+import gzip
+from datetime import UTC, datetime
+
+import eccodes
+import numpy as np
+import pytest
+import xarray
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pilotage_envs.errors import InputError
+from pilotage_envs.ship import forecast
+from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Window, looped
+from pilotage_envs.ship.weather import CURRENT_STEP_KN, heights_m, wave_height_m
+
+START = datetime(2026, 1, 1, tzinfo=UTC).timestamp() / 3600
+LAT, LON = np.arange(0, 11.0), np.arange(-30, -19.0)
+EVERYTHING = Window()
+
+
+def wave_m(files, lon, lat, hours=0.0, window=EVERYTHING):
+    return float(Forecast(files).sea(window).wave_m(np.array(lon), np.array(lat), START + hours))
+
+
+def cell(sea, array, lon, lat, hour):
+    weather = sea.weather
+    row = np.rint((lat - weather.south_deg) * weather.rows_per_deg).astype(int)
+    column = np.rint((lon - weather.west_deg) % 360 * weather.columns_per_deg).astype(int)
+    return array[row, column, round((hour - sea.first_hour) * weather.frames_per_hour)]
+
+
+def run_deg(waves):
+    east, north = (waves.astype(int) >> 8 & 15) - 8, (waves.astype(int) >> 12) - 8
+    return np.degrees(np.arctan2(east, north))
+
+
+def near(height_m):
+    return pytest.approx(height_m, abs=0.04)
+
+
+def grib(file, *messages, sample="regular_ll_sfc_grib2"):
+    with file.open("wb") as stream:
+        for keys in messages:
+            message = eccodes.codes_grib_new_from_samples(sample)
+            for key, value in {"dataDate": 20260101, "dataTime": 0, **keys}.items():
+                (eccodes.codes_set_array if key == "values" else eccodes.codes_set)(
+                    message, key, value
+                )
+            eccodes.codes_write(message, stream)
+            eccodes.codes_release(message)
+    return file
+
+
+def slope(lat, lon):
+    """Heights that tell each point of a region from the others."""
+    return 1 + 0.3 * (lat - np.min(lat)) + 0.5 * ((lon - np.ravel(lon)[0]) % 360)
+
+
+@given(
+    west=st.sampled_from([-5, 175, -180, 0, 350]) | st.integers(-180, 359),
+    signed=st.booleans(),
+    sort=st.booleans(),
+    from_north=st.booleans(),
+    windowed=st.booleans(),
+)
+@settings(max_examples=30)
+def test_a_region_across_0_or_180_keeps_its_longitudes(
+    netcdf, west, signed, sort, from_north, windowed
+):
+    lon = west + np.arange(11.0)
+    stored = (lon + 180) % 360 - 180 if signed else lon % 360
+
+    def edit(dataset):
+        dataset = dataset.sortby("longitude") if sort else dataset
+        return dataset.sortby("latitude", ascending=not from_north)
+
+    file = netcdf(LAT, stored, edit=edit, swh=lambda hour, lat, lon: slope(lat, lon))
+    sea = Forecast([file]).sea(Window(-5, 20, west - 370, west - 340) if windowed else EVERYTHING)
+    assert sea.wave_m(lon, np.array(4), START) == near(2.2 + 0.5 * np.arange(11))
+    outside = west + np.array([-2, 12, 180])
+    assert sea.wave_m(outside, np.array(4), START) == near(TYPICAL_WAVE_M)
+    assert sea.covers(lon, np.array(4), START).all()
+    assert not sea.covers(outside, np.array(4), START).any()
+
+
+@pytest.mark.parametrize("window", [EVERYTHING, Window(0, 9, -20, 20), Window(0, 9, -170, 175)])
+@pytest.mark.parametrize("lon", [np.arange(0, 360, 10), np.arange(-180, 181, 10)])
+def test_a_global_grid_has_no_seam(netcdf, lon, window):
+    file = netcdf(LAT, lon, swh=lambda hour, lat, lon: 1 + 4 * (lon == 0))
+    assert [wave_m([file], x, 5, window=window) for x in (-5, 0, 5)] == near([3, 5, 3])
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+@pytest.mark.parametrize(
+    "scan", ["", "iScansNegatively", "jScansPositively", "jPointsAreConsecutive"]
+)
+def test_grib_in_any_scanning_order(tmp_path, edition, scan):
+    lat, lon = np.arange(4, -1, -1.0), np.array([358, 359, 0, 1.0])
+    values = slope(lat[:, None], lon[None])
+    if scan == "iScansNegatively":
+        lon, values = lon[::-1], values[:, ::-1]
+    if scan == "jScansPositively":
+        lat, values = lat[::-1], values[::-1]
+    keys = {"paramId": 140229, "Ni": 4, "Nj": 5, **({scan: 1} if scan else {})}
+    for name, axis, letter in (("latitude", lat, "j"), ("longitude", lon, "i")):
+        keys[f"{name}OfFirstGridPointInDegrees"] = axis[0]
+        keys[f"{name}OfLastGridPointInDegrees"] = axis[-1]
+        keys[f"{letter}DirectionIncrementInDegrees"] = 1
+    keys["values"] = values.ravel("F" if scan == "jPointsAreConsecutive" else "C")
+    if edition == 1 and not scan:
+        keys["jDirectionIncrement"] = 0x8000 | 1000  # as sailors' download services write -1°
+    file = grib(tmp_path / "waves", keys, sample=f"regular_ll_sfc_grib{edition}")
+    assert [wave_m([file], -2, 1), wave_m([file], 1, 3)] == near([1.3, 3.4])
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_waves_come_from_the_wind_only_where_no_file_has_them(netcdf):
+    wind, waves = netcdf(LAT, LON, u10=0, v10=-10), netcdf(LAT, LON[:4], swh=5)
+    assert [wave_m([wind, waves], lon, 5) for lon in (-29, -22)] == near([5, 0.243 * 100 / 9.81])
+    sea = Forecast([wind]).sea(EVERYTHING)
+    assert run_deg(cell(sea, sea.weather.waves, -25, 5, START)) == 180
+
+
+def test_files_join_by_step_and_by_component(netcdf):
+    steps = [netcdf(LAT, LON, [hour], swh=1 + hour / 3) for hour in (6, 0, 3)]
+    assert [wave_m(steps, -25, 5, hours) for hours in (0, 4.5, 6)] == near([1, 2.5, 3])
+    east, north = netcdf(LAT, LON, u10=12), netcdf(LAT, LON, v10=0)
+    assert wave_m([east, north], -25, 5) == near(wave_height_m(12))
+    with pytest.raises(InputError, match="only a part of the wind"):
+        Forecast([east])
+
+
+def test_a_long_gap_between_files_is_not_forecast(netcdf):
+    files = [netcdf(LAT, LON, hours, swh=6) for hours in ((0, 6), (240, 246))]
+    assert [wave_m(files, -25, 5, hours) for hours in (6, 100, 240)] == near([6, TYPICAL_WAVE_M, 6])
+
+
+@pytest.mark.parametrize("missing", [np.nan, 9999.0, -999.0])
+def test_a_missing_coast_takes_the_nearest_sea(netcdf, missing):
+    file = netcdf(LAT, LON, swh=lambda hour, lat, lon: np.where(lon > -27, missing, 3 + lat / 2))
+    assert [wave_m([file], lon, 4) for lon in (-26, -21)] == near([5, TYPICAL_WAVE_M])
+
+
+def test_only_the_window_is_held(netcdf):
+    file = netcdf(np.arange(-90, 91), np.arange(360), (0, 6, 12, 18), swh=3)
+    sea = Forecast([file]).sea(Window(0, 10, -5, 5, START + 6, START + 12))
+    assert sea.weather.waves.shape == (13, 13, 3)
+
+
+def test_too_large_a_forecast_is_thinned(netcdf, monkeypatch):
+    monkeypatch.setattr(forecast, "MAX_CELLS", 400)
+    file = netcdf(LAT, LON, range(7), swh=lambda hour, lat, lon: 1 + lat / 2)
+    assert Forecast([file]).sea(EVERYTHING).weather.waves.size <= 400
+    assert wave_m([file], -25, 5) == near(3.5)
+
+
+def test_a_loop_plays_forth_and_back(netcdf):
+    weather = looped([netcdf(LAT, LON, (0, 6, 12), swh=lambda hour, lat, lon: 1 + hour / 6)])
+    assert heights_m(weather.waves[5, 5]).tolist() == [1, 2, 3, 2, 1]
+    assert weather.loop_hours == 24
+
+
+def _in_knots(dataset):
+    return dataset.assign(u10=(dataset.u10 * 3600 / 1852).assign_attrs(units="knots"))
+
+
+def _by_step(dataset):
+    steps = dataset.rename(time="step").assign_coords(step=[0, 6], time=dataset.time.values[0])
+    return steps.assign_coords(valid_time=("step", dataset.time.values))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        _in_knots,
+        _by_step,
+        lambda dataset: dataset.rename(time="valid_time", latitude="lat", longitude="lon"),
+        lambda dataset: dataset.transpose("longitude", "time", "latitude"),
+        lambda dataset: xarray.concat([dataset * np.nan, dataset], "expver"),
+        lambda dataset: xarray.concat([dataset * 2, dataset], "height").assign_coords(
+            height=[80, 10]
+        ),
+    ],
+)
+def test_netcdf_as_producers_lay_it_out(netcdf, edit):
+    file = netcdf(LAT, LON, edit=edit, u10=lambda hour, lat, lon: lat + hour, v10=0)
+    assert wave_m([file], -25, 7, 6) == near(wave_height_m(13))
+
+
+def _curvilinear(dataset):
+    lat, lon = xarray.broadcast(dataset.latitude, dataset.longitude)
+    plane = {"latitude": (("y", "x"), lat.values), "longitude": (("y", "x"), lon.values)}
+    return dataset.rename(latitude="y", longitude="x").assign_coords(plane)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (_curvilinear, "curvilinear"),
+        (lambda dataset: dataset.rename(latitude="rlat", longitude="rlon"), "rotated.*rlat"),
+        (lambda dataset: dataset.expand_dims(number=3), "3 values of number"),
+        (lambda dataset: dataset.expand_dims(pressure_level=[500, 850]), "no 10 m wind"),
+        (lambda dataset: dataset.drop_vars("time"), "no times"),
+        (lambda dataset: dataset.assign(u10=dataset.u10.assign_attrs(units="Bft")), "Bft"),
+    ],
+)
+def test_unsupported_netcdf_is_refused_by_name(netcdf, edit, cause):
+    with pytest.raises(InputError, match=cause):
+        Forecast([netcdf(LAT, LON, edit=edit, u10=5, v10=5)])
+
+
+@pytest.mark.parametrize("kind", ["reduced_gg", "rotated_ll", "polar_stereographic"])
+def test_unsupported_grib_is_refused_by_name(tmp_path, kind):
+    sample = "reduced_gg_pl_32_grib2" if kind == "reduced_gg" else f"{kind}_sfc_grib2"
+    file = grib(tmp_path / "waves", {"typeOfLevel": "surface", "paramId": 140229}, sample=sample)
+    with pytest.raises(InputError, match=kind):
+        Forecast([file])
+
+
+def test_what_is_not_a_forecast_is_named(tmp_path):
+    file = tmp_path / "gfs.grib2"
+    with pytest.raises(InputError, match="no such"):
+        Forecast([file])
+    for content, cause in {b"<p>No GRIB": "neither", gzip.compress(b"GRIB"): "compressed"}.items():
+        file.write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            Forecast([file])
+
+
+@pytest.fixture(scope="module")
+def whole_files(netcdf, tmp_path_factory):
+    waves = {"paramId": 140229, "values": np.linspace(1, 5, 496)}
+    files = [netcdf(LAT, LON, form=form, swh=3) for form in ("NETCDF4", "NETCDF3_CLASSIC")]
+    return [*files, grib(tmp_path_factory.mktemp("grib") / "waves", waves)]
+
+
+@given(which=st.integers(0, 2), share=st.floats(0, 0.98))
+def test_a_download_that_was_cut_short_is_refused(whole_files, tmp_path_factory, which, share):
+    content, file = whole_files[which].read_bytes(), tmp_path_factory.mktemp("cut") / "file"
+    file.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(InputError):
+        Forecast([file]).sea(EVERYTHING)
+
+
+WIND_10M = {"typeOfLevel": "heightAboveGround", "level": 10}
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "fields"),
+    [
+        ("cmems_gfs_baltic_10steps_20230720.nc", None, ("VHM0", "VMDR")),
+        ("ecmwf_aifs_wave_global_0p25_20260628.grib2", {"shortName": "swh"}, ("swh", None)),
+        ("ecmwf_wind10m_global_20deg_20240514.grib", {}, ("u10", "v10")),
+        ("era5_legacy_time_gulf_25steps_20180102.nc", None, ("u10", "v10")),
+        ("gfs_global_1deg_9steps_20161120.nc", None, ("u10", "v10")),
+        ("gfs_global_2p5deg_20110115.grib2", WIND_10M, ("u10", "v10")),
+        ("gfs_ne_atlantic_13steps_20130214.grb", WIND_10M, ("u10", "v10")),
+        ("gfswave_atlantic_0p16_20230823.grib2", {"typeOfLevel": "surface"}, ("swh", "dirpw")),
+    ],
+)
+def test_published_files_match_their_own_values(shared_data, name, keys, fields):
+    """At every point of the last step, against xarray's reading of the file."""
+    file = shared_data / "ship" / "weather" / name
+    options = {} if keys is None else {"engine": "cfgrib", "indexpath": "", "filter_by_keys": keys}
+    dataset = xarray.open_dataset(file, decode_timedelta=True, **options)
+    own = dataset.isel({dim: -1 for dim in ("time", "step", "depth") if dim in dataset.dims})
+    hour = (own.get("valid_time", own.time).values - np.datetime64(0, "s")) / np.timedelta64(1, "h")
+    if "ne_atlantic" in name:  # its increment is negative, which xarray misreads too
+        own = own.assign_coords(latitude=np.linspace(48, 25, 47))
+    lat, lon = np.meshgrid(own.latitude, own.longitude, indexing="ij")
+    first, second = (own[field].values if field else np.nan * lat for field in fields)
+    if fields[0] == "u10":
+        height_m = np.minimum(0.243 * (first**2 + second**2) / 9.81, 14)
+        to_deg = np.degrees(np.arctan2(first, second))
+    else:
+        height_m, to_deg = first, second + 180
+    sea, wet = Forecast([file]).sea(EVERYTHING), np.isfinite(height_m)
+    waves = cell(sea, sea.weather.waves, lon, lat, hour)
+    assert abs(heights_m(waves) - height_m)[wet].max() < 0.04
+    off_deg = abs((run_deg(waves) - to_deg + 180) % 360 - 180)
+    assert not (off_deg[height_m > 0.1] > 5).any()
+    if "utotal" in own:
+        flow_kn = cell(sea, sea.weather.currents, lon, lat, hour) * CURRENT_STEP_KN
+        assert np.nanmax(abs(flow_kn - np.dstack([own.utotal, own.vtotal]) * 1.94384)) < 0.04

@@ -1,0 +1,221 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+
+from pilotage.ship import Navigator
+from pilotage.ship.judge import land_crossings
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship.ice import ice_area
+from pilotage_envs.ship.passages import GATES
+from pilotage_envs.ship.sphere import distances_nm, to_points
+
+with (Path(__file__).parent / "published_distances.csv").open(encoding="utf-8") as stream:
+    PUBLISHED = [row for row in csv.DictReader(stream) if row["set"] == "design"]
+
+ACROSS_THE_STORM = ("30,-55", "30,-25")
+
+
+def distance_nm(route):
+    """The length of a route, once each method is seen to end at the goal and to touch no land."""
+    logbooks = route.logbooks.values()
+    assert land_crossings(route.chart, [one.track for one in logbooks]) == 0
+    for one in logbooks:
+        ends = [berth.point for berth in route.berths]
+        assert distances_nm(one.points[one.calls], np.array(ends)).max() < 0.02
+    return route.logbook.run_nm[-1]
+
+
+def crosses(route, line):
+    tracks = [shapely.LineString(one.track) for one in route.logbooks.values()]
+    return [shapely.intersects(track, shapely.LineString(line)) for track in tracks]
+
+
+@pytest.mark.parametrize("row", PUBLISHED, ids=lambda row: row["nm"])
+def test_published_distances(calm, row):
+    route = calm.route(row["from"], row["to"], method="shortest")
+    assert distance_nm(route) == pytest.approx(float(row["nm"]), rel=0.03)
+
+
+def test_the_sample_journeys_do_what_their_rows_say(calm, shared_data):
+    with (shared_data / "ship" / "journeys.csv").open() as stream:
+        rows = [row for row in csv.DictReader(stream) if row["set"] == "test"]
+    assert len(rows) == 10
+    for row in rows:
+        ends = [(row[f"{end}_lat"], row[f"{end}_lon"]) for end in ("start", "goal")]
+        if "refused" in row["note"]:
+            with pytest.raises(InputError, match="inland"):
+                calm.route(*ends)
+            continue
+        route, moved = calm.route(*ends), {"start": 0, "goal": 0}
+        if "inland" in row["note"]:
+            end, km, *_ = row["note"].split()
+            moved[end] = float(km)
+        assert distance_nm(route) > 1000
+        assert [one.moved_km for one in route.berths] == pytest.approx([*moved.values()], abs=2)
+
+
+@pytest.mark.parametrize("start", ["0,180", "0,-180", "0,179.9999"])
+def test_west_from_180(calm, start):
+    assert distance_nm(calm.route(start, "0,175")) == pytest.approx(300, abs=1)
+
+
+def test_an_end_far_inland_is_refused(calm):
+    with pytest.raises(InputError, match=r"Chicago.*inland"):
+        calm.route("Chicago", "Hamburg")
+
+
+def test_no_way_by_sea(calm, helm):
+    assert 200 < distance_nm(calm.route("Baku", "Aktau")) < 260
+    with pytest.raises(NoAnswerError, match="no way by sea from Baku"):
+        calm.route("Baku", "Rotterdam")
+    with pytest.raises(NoAnswerError, match="with gibraltar and suez avoided"):
+        Navigator(avoid=["Suez", "gibraltar"], policy=helm()).route("Genoa", "New York")
+
+
+def test_small_islands_and_the_last_leg_into_port(helm):
+    route = Navigator(simulate=0, policy=helm(0.1)).route("Tahiti", "Tonga")
+    assert len(route.logbooks) == 3
+    assert 1450 < distance_nm(route) < 1600
+    assert all(0 < berth.moved_km < 5 for berth in route.berths)
+
+
+def test_a_route_does_not_sail_past_its_goal(calm):
+    for logbook in calm.route("0,-30", "0,-28.9").logbooks.values():
+        assert (np.diff(logbook.track[:, 0]) > 0).all()
+        assert logbook.track[-1] == pytest.approx([-28.9, 0])
+
+
+def test_ports_at_a_canal_mouth_are_on_their_own_side(calm, helm):
+    assert 30 < distance_nm(calm.route("Colón", "Balboa")) < 50
+    closed = Navigator(avoid="panama,suez", policy=helm())
+    assert distance_nm(closed.route("Colón", "Kingston, Jamaica")) < 600
+    assert distance_nm(closed.route("Colón", "Balboa")) > 10_000
+    assert distance_nm(closed.route("Port Said", "Piraeus")) < 650
+    assert distance_nm(closed.route("Suez", "Jeddah")) < 680
+
+
+SIDES = {
+    "suez": ("33,30", "25,36"),
+    "panama": ("11,-79", "7,-79"),
+    "kiel": ("54,8", "54.5,11"),
+    "gibraltar": ("36,-8", "36,-3"),
+    "bosporus": ("43,31", "40.8,28"),
+    "dardanelles": ("40.8,28", "39,25"),
+    "bab-el-mandeb": ("15,42", "12,46"),
+    "hormuz": ("26.5,53", "25,58"),
+    "malacca": ("5,99", "2,105"),
+    "sunda": ("-7,104", "-5,107"),
+    "torres": ("-10,139", "-10,145.5"),
+    "dover": ("50,-2", "52,3"),
+    "bering": ("63,-168", "68,-168"),
+    "magellan": ("-52.5,-67", "-53.3,-70.7"),
+}
+
+
+@pytest.mark.parametrize(
+    "passage", [pytest.param(name, marks=[pytest.mark.slow] * (name == "bering")) for name in GATES]
+)
+def test_a_closed_passage_is_not_used(helm, passage):
+    options = {"policy": helm(), "allow_ice": passage == "bering"}
+    through = Navigator(**options).route(*SIDES[passage])
+    assert all(crosses(through, GATES[passage]))
+    if passage in ("bosporus", "dardanelles", "hormuz"):
+        with pytest.raises(NoAnswerError):
+            Navigator(avoid=passage, **options).route(*SIDES[passage])
+    else:
+        around = Navigator(avoid=passage, **options).route(*SIDES[passage])
+        assert distance_nm(around) > 1.5 * distance_nm(through)
+        assert passage == "bering" or not any(crosses(around, GATES[passage]))
+
+
+def miles_in_ice(route):
+    inside = shapely.contains_xy(ice_area(), *route.logbook.track.T)
+    return np.diff(route.logbook.run_nm)[inside[1:]].sum()
+
+
+def test_routes_keep_out_of_the_ice(calm):
+    by_suez = calm.route("Rotterdam", "Yokohama")
+    assert all(crosses(by_suez, GATES["suez"]))
+    assert miles_in_ice(by_suez) == miles_in_ice(calm.route("Cape Town", "Wellington")) == 0
+
+
+@pytest.mark.slow
+def test_the_ice_can_be_allowed(helm):
+    arctic = Navigator(allow_ice=True, policy=helm()).route("Rotterdam", "Yokohama")
+    assert distance_nm(arctic) < 7500
+
+
+def test_the_ice_is_entered_only_as_far_as_the_ends_require(calm):
+    route = calm.route("-66,179", "-66,-18")
+    assert distance_nm(route) > 5000
+    assert miles_in_ice(route) == pytest.approx(2 * 6 * 60, abs=25)
+    assert distance_nm(calm.route("-66,-20", "-66,-18")) == pytest.approx(48.8, abs=0.1)
+
+
+def test_calls_are_made_in_order(calm):
+    route = calm.route("Lisbon", "Lisbon", via=["Funchal", "Funchal", "Las Palmas"])
+    legs = [("Lisbon", "Funchal"), ("Funchal", "Las Palmas"), ("Las Palmas", "Lisbon")]
+    assert distance_nm(route) == pytest.approx(sum(distance_nm(calm.route(*leg)) for leg in legs))
+    with pytest.raises(InputError, match="same place"):
+        calm.route("Lisbon", "PTLIS")
+
+
+@pytest.mark.parametrize(("turn", "cause"), [(0.3, "costs more"), (1.0, "did not arrive")])
+def test_a_bad_policy_gives_way_and_the_answer_says_so(helm, turn, cause):
+    route = Navigator(policy=helm(turn, max_turn_deg=180)).route("0,-30", "5,-30")
+    assert route.method != "policy"
+    assert distance_nm(route) == pytest.approx(300, abs=1)
+    assert cause in " ".join(route.notes)
+
+
+def test_the_optimum_goes_round_a_storm(helm, storm):
+    route = Navigator(storm, policy=helm()).route(*ACROSS_THE_STORM, method="optimal")
+    answer = route.as_dict()
+    assert answer["method"] == "optimal"
+    assert answer["cost"] == answer["optimal_cost"] < 0.8 * answer["shortest_cost"]
+    assert answer["worst_wave_m"] < 5 < 7 < answer["methods"]["shortest"]["worst_wave_m"]
+    assert answer["forecast_coverage"] == pytest.approx(1)
+
+
+def test_the_wave_limit_is_kept_or_there_is_no_answer(helm, storm):
+    navigator = Navigator(storm, wave_limit_m=2, policy=helm())
+    route = navigator.route(*ACROSS_THE_STORM)
+    assert route.method == "optimal"
+    assert route.logbook.wave_m.max() <= 2
+    assert "over the limit" in navigator.route(*ACROSS_THE_STORM, method="shortest").notes[0]
+    with pytest.raises(NoAnswerError, match="waves under 2 m"):
+        navigator.route("30,-45", "30,-40")
+
+
+def test_a_short_forecast_gives_way_to_the_typical_sea(helm, netcdf):
+    file = netcdf(np.arange(-5, 30), np.arange(-40, -20), (0, 6, 12), swh=0)
+    navigator = Navigator(file, speed_kn=10, policy=helm())
+    route = navigator.route("0,-30", "20,-30", method="shortest")
+    logbook = route.logbook
+    assert route.as_dict()["departure"] == "2026-01-01T00:00:00Z"
+    assert logbook.forecast_coverage * logbook.hours == pytest.approx(12, abs=1)
+    assert logbook.hours == pytest.approx(15 + 1050 / (10 - 0.178 * 2.5**2), abs=1)
+    assert "typical sea of 2.5 m" in route.notes[-1]
+    assert navigator.route("0,170", "5,170").logbook.forecast_coverage == 0
+    with pytest.raises(InputError, match="outside the forecast"):
+        navigator.route("0,-30", "20,-30", depart="2026-01-01T11:00-02:00")
+
+
+def test_a_current_carries_the_ship(helm, netcdf):
+    file = netcdf(np.arange(-5, 9), np.arange(-35, -25), (0, 24), swh=0, uo=0, vo=1852 / 1800)
+    route = Navigator(file, speed_kn=10, policy=helm()).route("0,-30", "2,-30", method="shortest")
+    assert route.logbook.hours == pytest.approx(120 / 12, abs=0.02)
+
+
+def test_routes_stand_off_the_coast(calm):
+    track = calm.route("36,-8", "44,-10").logbook.track
+    land = calm.route("36,-8", "37,-10").chart.land
+    assert 0.07 < land.distance(shapely.LineString(track)) < 0.2
+
+
+def test_tracks_are_dense(calm):
+    points = to_points(np.array(calm.route("Halifax", "Cork").as_dict()["track"]))
+    assert distances_nm(points[:-1], points[1:]).max() <= 10.001

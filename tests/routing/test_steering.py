@@ -1,0 +1,70 @@
+import numpy as np
+import pyproj
+import pytest
+import shapely
+
+from pilotage.ship import Navigator
+from pilotage.ship.judge import land_crossings
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.passages import GATES
+from pilotage_envs.ship.sphere import densify, to_lon_lat, to_points
+
+
+@pytest.mark.parametrize(("at", "to"), [((45, -30), (35, -60)), ((10, 179.9), (15, -170))])
+def test_the_heading_is_true_and_the_policy_turns_it(calm, helm, storm, at, to):
+    course, _, metres = pyproj.Geod(a=6371008.8, f=0).inv(*at[::-1], *to[::-1])
+    heading = calm.steer(at, to)
+    assert (heading.method, heading.heading_deg) == ("shortest", pytest.approx(course % 360))
+    assert heading.distance_to_go_nm == pytest.approx(metres / 1852)
+    heading = Navigator(storm, policy=helm(1 / 3)).steer(at, to)
+    assert (heading.method, heading.heading_deg) == ("policy", pytest.approx(course % 360 + 30))
+
+
+def test_a_heading_toward_land_gives_way_to_the_chart(helm, storm):
+    heading = Navigator(storm, policy=helm(1.0)).steer("41,-9.4", "45,-9.7")
+    assert (heading.method, heading.heading_deg) == ("shortest", pytest.approx(357, abs=2))
+
+
+def test_a_heading_through_a_closed_passage_gives_way_too(helm, storm):
+    options = {"weather": storm, "policy": helm(0.9, max_turn_deg=180)}
+    at, to = "2.7,100.8", "5,98.6"
+    heading = Navigator(**options).steer(at, to)
+    assert shapely.LineString([(100.8, 2.7), heading.next]).crosses(
+        shapely.LineString(GATES["malacca"])
+    )
+    assert Navigator(avoid="malacca", **options).steer(at, to).method == "shortest"
+
+
+def test_a_policy_that_gives_no_number_is_not_followed(helm, storm):
+    assert Navigator(storm, policy=helm(np.nan)).steer("20,-30", "25,-30").method == "shortest"
+
+
+@pytest.mark.parametrize(
+    "ends", [("Hamburg", "Stockholm"), ("Odesa", "Piraeus"), ("Reykjavik", "Nuuk")]
+)
+def test_following_the_headings_leads_from_port_to_port(helm, storm, ends):
+    navigator = Navigator(storm, policy=helm(0.1))
+    heading, track = navigator.steer(*ends), []
+    to_go_nm, run_nm = heading.distance_to_go_nm, 0.0
+    while heading.heading_deg is not None and len(track) < 200:
+        track.append(heading.next)
+        run_nm += heading.leg_nm
+        heading = navigator.steer(heading.next[::-1], ends[1])
+    assert heading.distance_to_go_nm == 0
+    assert 0.9 * to_go_nm < run_nm < 1.05 * to_go_nm
+    assert land_crossings(load_chart(), [to_lon_lat(densify(to_points(np.array(track))))]) == 0
+
+
+def test_a_fleet_is_steered_as_its_ships_are(helm, storm):
+    navigator = Navigator(storm, policy=helm(0.2))
+    at, to = ["30,-50", "Lisbon", "20,-30", "25,-40"], ["Cork", "Miami", "20,-30", "Cork"]
+    fleet = navigator.steer_fleet(at, to, speeds_kn=[8, 12, 20, 25])
+    assert fleet == [navigator.steer(*ship) for ship in zip(at, to, strict=True)]
+    assert [one.method for one in fleet] == ["policy", "shortest", "shortest", "policy"]
+    with pytest.raises(InputError, match="each with a goal"):
+        navigator.steer_fleet(at, to[:2])
+    with pytest.raises(InputError, match="speed_kn"):
+        navigator.steer_fleet(at, to, speeds_kn=[0, 12, 20, 25])
+    with pytest.raises(NoAnswerError):
+        navigator.steer("30,-50", "Baku")
