@@ -71,7 +71,7 @@ def test_resting_on_a_cargo_gives_it_the_turn_back_and_is_remembered():
     assert seen[MOVING].tolist() == seen[OTHERS].tolist() == [0, 0, 1, 0]
     assert seen[BERTHS].tolist() == [0, 0, 1, 1]
     assert seen[OVERLAP].tolist() == seen[TRIED].tolist() == [0, 0, 1, 0]
-    assert steps[-1][4]["reward_terms"]["overlap"] == -0.3
+    assert steps[-1][4]["reward_terms"]["overlap"] == -0.2
 
 
 def test_demand_marks_the_only_berth_of_a_waiting_cargo():

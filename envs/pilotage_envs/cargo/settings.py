@@ -23,7 +23,7 @@ class RewardSettings(Settings):
     """The cost of each move beyond a cargo's shortest way into the target."""
     idle: float = Field(default=0.2, gt=0)
     """The cost of resting outside the target, or of pushing against the grid's edge."""
-    overlap: float = Field(default=0.3, gt=0)
+    overlap: float = Field(default=0.2, gt=0)
     """The cost of resting on another cargo."""
     finish: float = Field(default=0.2, ge=0)
     """The pay for ending the game."""
