@@ -94,8 +94,10 @@ def save_map(route: Route, file: Path) -> None:
     picture, logbook = _Map(route, 11), route.logbook
     some = slice(None, None, len(logbook.points) // 120 + 1)
     pixels = to_points(np.stack([picture.lon, picture.lat], axis=-1))
-    nearest = (pixels @ logbook.points[some].T).argmax(axis=-1)
-    picture.show_waves(logbook.depart_hour + logbook.elapsed_hours[some][nearest])
+    apart = (1 + 1e-12 - pixels @ logbook.points[some].T).astype(np.float32)
+    weights = np.square(np.square(apart.min(axis=-1, keepdims=True) / apart))  # leaves no seams
+    hours = weights @ logbook.elapsed_hours[some] / weights.sum(axis=-1)
+    picture.show_waves(logbook.depart_hour + hours)
     weather = {
         "calm": "Calm sea.",
         "simulated": "Simulated waves as the ship passes.",
@@ -121,6 +123,6 @@ def save_animation(route: Route, file: Path) -> None:
             marker.set_data(*(np.interp([hours], logbook.elapsed_hours, one) for one in lon_lat))
         canvas.draw()
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        frames.append(frame.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+        frames.append(frame.quantize(255, dither=Image.Dither.NONE))
     durations = [150] * (FRAMES - 1) + [1500]
     frames[0].save(file, save_all=True, append_images=frames[1:], duration=durations, loop=0)

@@ -15,9 +15,9 @@ TRAINED_KN = (8.0, 25.0)
 
 
 class Particulars(Settings):
-    speed_kn: float = Field(default=14.0, ge=1, le=60, strict=True)
+    speed_kn: float = Field(default=14.0, ge=1, le=60)
     """Service speed, in a calm."""
-    wave_limit_m: float | None = Field(default=None, ge=1, le=16, strict=True)
+    wave_limit_m: float | None = Field(default=None, ge=1, le=16)
     """The highest significant wave height that the ship may meet."""
     name: str | int | None = None
     """For the file's reader: it is not used."""

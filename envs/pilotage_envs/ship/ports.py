@@ -74,6 +74,7 @@ def _matches(text: str) -> list[Port]:
     return [port for port in named if country in (_key(port.country), port.code[:2].lower())]
 
 
+@functools.lru_cache(maxsize=4096)
 def find_port(text: str) -> Port:
     """The port of a name, a `name, country` or a UN/LOCODE."""
     found = _matches(text)

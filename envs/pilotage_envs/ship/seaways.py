@@ -61,7 +61,7 @@ def length_nm(points: Array) -> float:
     return float(distances_nm(points[:-1], points[1:]).sum())
 
 
-@functools.lru_cache(maxsize=128)
+@functools.lru_cache(maxsize=512)
 def way_to(chart: Chart, goal: Point) -> Way:
     return chart.way_to(np.array(goal))
 
