@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import onnxruntime
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import WorldSettings
+
+# onnxruntime reports to Microsoft unless told otherwise before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
 
 FORMAT = 1
 MAX_BYTES = 1 << 30

@@ -58,6 +58,8 @@ class Ledger(tune.Callback):
             self._boards[number].settings(result["chosen"])
         record["mutations"] = record.get("mutations", 0) + mutated
         record |= {key: result[key] for key in _REPORTED if key in result}
+        if result.get("rung") == 1 and "first_score" not in record:
+            record |= {"first_score": result["score"], "first_chosen": result["chosen"]}
         self._boards[number].curves(record["env_steps"], result.get("curves", {}))
         self._write()
 

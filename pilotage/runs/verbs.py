@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pilotage import startup
-from pilotage.config import flatten, nest, read_config
+from pilotage.config import flatten, nest
 from pilotage.job import Job
 from pilotage.recipe import Recipe
 from pilotage.runs.budget import Budget
@@ -17,6 +17,7 @@ from pilotage.runs.folder import RunFolder
 from pilotage.runs.space import Search, resolve_space
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
+from pilotage_envs.yaml_files import read_mapping
 
 PathLike = str | os.PathLike[str]
 SEARCH_MINUTES = 10.0
@@ -142,7 +143,7 @@ def _read(
     fields: dict[str, Any],
 ) -> tuple[Job, Search, Any]:
     """The job, the search's options and the file's space, all checked before Ray starts."""
-    written = read_config(config) if config else {}
+    written = read_mapping(config) if config else {}
     space = written.pop("space", None)
     if not isinstance(space, dict | None):
         raise InputError(f"{config}: space must list settings, each with its range.")
@@ -209,7 +210,10 @@ def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
         raise _stopped(run)
     summary = conclude(run, job, watch)
     if "search" in run.record:
-        trials = [{k: v for k, v in r.items() if k != "checkpoint"} for r in run.trials()]
+        trials = [
+            {k: v for k, v in r.items() if k not in ("checkpoint", "first_chosen")}
+            for r in run.trials()
+        ]
         summary |= {"winner": run.record["winner"], "chosen": job.chosen, "trials": trials}
     return summary
 

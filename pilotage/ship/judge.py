@@ -12,10 +12,9 @@ from pilotage.recipe import Cases
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
-from pilotage_envs.ship.env import draw_voyages
+from pilotage_envs.ship.env import draw_voyages, weather_for
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
-from pilotage_envs.ship.storms import simulated
 from pilotage_envs.ship.voyages import Sailed, Voyages
 from pilotage_envs.ship.weather import Weather
 
@@ -38,7 +37,7 @@ def judge(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any
     if cases.split == "validation":
         voyages, shortest = _validation(_scenario(settings), cases)
         return _figures(voyages.piloted(policy.act), shortest)
-    weather = simulated(cases.seed)
+    weather = weather_for(settings, cases.seed, keep=False)
     figures = compare(policy, settings, weather, cases.episodes, cases.seed)
     if ten := ten_journeys(settings, weather, cases.seed):
         figures["ten_journeys_finished"] = sum(one.arrived for one in ten.piloted(policy.act))
@@ -103,13 +102,13 @@ def land_crossings(chart: Chart, tracks: Sequence[Array]) -> int:
 def _scenario(settings: ShipSettings) -> ShipSettings:
     """The settings less those that only training uses, so that trials share their cases."""
     usual = ShipSettings()
-    keys = ("reward", "stage", "weather_seed")
+    keys = ("reward", "stage", "weather_seed", "weather_days")
     return settings.model_copy(update={key: getattr(usual, key) for key in keys})
 
 
 @functools.lru_cache(maxsize=1)
 def _validation(settings: ShipSettings, cases: Cases) -> tuple[Voyages, list[Sailed]]:
-    weather = simulated(cases.seed, keep=True)
+    weather = weather_for(settings, cases.seed)
     voyages = Voyages.drawn(settings, weather, cases.episodes, cases.seed, a_goal=16)
     return voyages, voyages.shortest()
 
@@ -130,7 +129,7 @@ def ten_journeys(settings: ShipSettings, weather: Weather, seed: int) -> Voyages
 @functools.lru_cache(maxsize=1)
 def _showcase(settings: ShipSettings) -> tuple[Voyages, dict[str, list[Array]]]:
     seed = Cases("validation", 0).seed
-    weather = simulated(seed, keep=True)
+    weather = weather_for(settings, seed)
     voyages = ten_journeys(settings, weather, seed) or Voyages.drawn(settings, weather, 10, seed)
     references = {"shortest": voyages.shortest(), "optimal": voyages.optimal()}
     return voyages, {name: [one.track for one in run] for name, run in references.items()}

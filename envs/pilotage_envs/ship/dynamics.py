@@ -27,14 +27,16 @@ class Tally(NamedTuple):
 @inlined
 def speed_kn(vessel: Vessel, wave_m: float, with_waves: float) -> float:
     """Bowditch's speed loss: 0.267, 0.178 and 0.089 kn/m² in head, beam and following seas."""
-    loss_kn = (0.178 - 0.089 * with_waves) * wave_m * wave_m
-    return max(vessel.speed_kn - loss_kn, 0.25 * vessel.speed_kn)
+    f = type(wave_m)
+    loss_kn = (f(0.178) - f(0.089) * with_waves) * wave_m * wave_m
+    return max(f(vessel.speed_kn) - loss_kn, f(0.25 * vessel.speed_kn))
 
 
 @inlined
 def cost_per_hour(vessel: Vessel, wave_m: float) -> float:
-    too_high_m = max(wave_m + 0.5 - vessel.wave_limit_m, 0.0)
-    return 1.0 + (max(wave_m - 4.0, 0.0) * (1 / 3)) ** 2 + 40.0 * too_high_m
+    f = type(wave_m)
+    rough = max(wave_m - f(4), f(0)) * f(1 / 3)
+    return f(1) + rough * rough + f(40) * max(wave_m - f(vessel.wave_limit_m - 0.5), f(0))
 
 
 @inlined

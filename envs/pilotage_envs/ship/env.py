@@ -53,7 +53,7 @@ class ShipBatch(Batch):
         size = observation_size(settings.lookout)
         super().__init__(num_envs, Box(-BOUND, BOUND, (size,)), Box(-1, 1, (1,)))
         self._chart = load_chart(settings.land, settings.closed)
-        weather = weather or simulated(settings.weather_seed, keep=settings.weather_seed == 0)
+        weather = weather or weather_for(settings, settings.weather_seed, settings.weather_days)
         # A group has two rows of signposts, so that it can take a new goal while some of its ships
         # are still bound for the last.
         groups = min(num_envs, _GROUPS)
@@ -107,7 +107,7 @@ class ShipBatch(Batch):
         if waypoint == NO_WAY:
             raise NoAnswerError("There is no way by sea between these points.")
         for table in self._table:
-            self.fleet.set_goal(table, way)
+            self.fleet.set_goal(int(table), way)
         self._starts[:], self._waypoints[:], self._journeys_left[:] = start, waypoint, 0
 
     def _advance(self, actions: Array, live: Array) -> None:
@@ -121,11 +121,21 @@ class ShipEnv(Single):
     BATCH = ShipBatch
 
 
+def weather_for(settings: ShipSettings, seed: int, days: int = 48, keep: bool = True) -> Weather:
+    """The user's forecasts, played forth and back, or else simulated weather."""
+    if settings.forecasts:
+        from pilotage_envs.ship.forecast import looped
+
+        return looped(settings.forecasts)
+    return simulated(seed, days, keep)
+
+
 def draw_voyages(
     settings: ShipSettings, weather: Weather, rng: np.random.Generator, count: int
 ) -> Array:
-    """Rows of (knots, hour of departure, shift of the weather). Only a loop is shifted."""
+    """Rows of (knots, hour of departure, shift of the weather). Forecasts stay in place."""
     voyages = rng.random((count, 3))
     voyages[:, 0] = settings.speed_kn * settings.speed_spread ** (2 * voyages[:, 0] - 1)
-    voyages[:, 1:] *= (0, 0) if weather.loop_hours == NO_LOOP else (weather.loop_hours, 360)
+    loops = weather.loop_hours != NO_LOOP
+    voyages[:, 1:] *= weather.loop_hours * loops, 360 * (loops and not settings.forecasts)
     return voyages

@@ -9,8 +9,14 @@ from pilotage_envs.jit import kernel
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.coast import sea_room_nm
 from pilotage_envs.ship.dynamics import Tally, sail_route
-from pilotage_envs.ship.helm import SHIP, Ocean, move, setting_out, take_bearings
-from pilotage_envs.ship.lookout import Fan, make_fan, observation_size, observe
+from pilotage_envs.ship.helm import SHIP, Ocean, look_ahead, move, setting_out, take_bearings
+from pilotage_envs.ship.lookout import (
+    Fan,
+    begin_observing,
+    finish_observing,
+    make_fan,
+    observation_size,
+)
 from pilotage_envs.ship.reward import TERMS, score_step
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import put, row
@@ -98,7 +104,8 @@ def _launch(
         take_bearings(ocean, ship)
         ship.journey_nm = ship.to_go_nm
         ship.limit_hours = ship.journey_nm / ship.speed_kn * (PATIENCE / 1.25)  # never too long
-        observe(ocean, fan, ship, observations[which[k]])
+        begin_observing(ocean, fan, ship, observations[which[k]])
+        finish_observing(ocean, fan, ship, observations[which[k]])
 
 
 @kernel
@@ -115,14 +122,20 @@ def _step(
     arrived: Array,
     late: Array,
 ) -> bool:
-    any_late = False
+    any_late, waiting = False, -1
     for i in range(len(ships)):
         if live[i]:
+            look_ahead(ocean, ships[min(i + 1, len(ships) - 1)])
             ship = ships[i]
             before = ship.to_go_nm, ship.hours, ship.cost
             arrived[i] = move(ocean, ship, max_turn * actions[i, 0])
             late[i] = ship.hours > ship.limit_hours and not arrived[i]
             any_late |= late[i]
             score_step(ship, before, arrived[i], weights, terms[:, i])
-            observe(ocean, fan, ship, observations[i])
+            if waiting >= 0:  # its weather was loading while this ship moved
+                finish_observing(ocean, fan, ships[waiting], observations[waiting])
+            begin_observing(ocean, fan, ship, observations[i])
+            waiting = i
+    if waiting >= 0:
+        finish_observing(ocean, fan, ships[waiting], observations[waiting])
     return any_late

@@ -6,18 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import inlined, kernel
-from pilotage_envs.ship.coast import REACH_NM, Coast, clear_nm, sea_room_nm
+from pilotage_envs.jit import inlined, kernel, prefetch
+from pilotage_envs.ship.coast import REACH_NM, SIDE, Coast, clear_nm, sea_room_nm
 from pilotage_envs.ship.corners import Corners
 from pilotage_envs.ship.dynamics import Vessel, conditions, cost_per_hour, sail
-from pilotage_envs.ship.sphere import Vector, advance, put, toward, turned, vector
+from pilotage_envs.ship.sphere import (
+    Vector,
+    advance,
+    cube_cell,
+    position,
+    put,
+    toward,
+    turned,
+    vector,
+)
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way, next_waypoint, waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather
+from pilotage_envs.ship.weather import Clock, Weather, locate
 
 STEP_NM = 60.0
 BLOCKED_HOURS = 1.0
 _NARROWS_NM = 2.0
-_REPLAN_AFTER_NM = 150.0
+_REPLAN_AFTER_NM = 240.0
 _OPEN_WATER_NM = 2 * STEP_NM
 
 SHIP = np.dtype(
@@ -107,8 +116,23 @@ def intended(ship: Ship, turn: float) -> tuple[Vector, float, float]:
     """
     berthing = ship.waypoint == GOAL and ship.leg_nm <= STEP_NM
     turn = 0.0 if berthing else turn * freedom(ship)
-    length_nm = min(STEP_NM * 0.5 ** min(ship.blocked, 8), ship.leg_nm)
+    length_nm = min(STEP_NM / (1 << min(ship.blocked, 8)), ship.leg_nm)
     return turned(vector(ship.at), vector(ship.course), turn), length_nm, turn
+
+
+@inlined
+def look_ahead(ocean: Ocean, ship: Ship) -> None:
+    """Start loading what `move` will read for this ship, while the one before it is moved."""
+    p, weather, waypoint = vector(ship.at), ocean.weather, max(ship.waypoint, 0)
+    lon, lat, _, _ = position(p, p)
+    row, column, frame = locate(weather, clock_of(ship), lon, lat)
+    _, columns, frames = weather.waves.shape
+    for k in range(4):
+        cell = (int(row) + (k >> 1)) * columns + int(column) + (k & 1)
+        prefetch(weather.waves, cell * frames + int(frame))
+    prefetch(ocean.corners.points, 9 * waypoint)
+    prefetch(ocean.signposts, ship.table * ocean.signposts.shape[1] + waypoint)
+    prefetch(ocean.coast.room_nm, cube_cell(p, SIDE))
 
 
 @kernel
@@ -120,9 +144,8 @@ def move(ocean: Ocean, ship: Ship, turn: float) -> bool:
     strayed_nm = ship.strayed_nm + length_nm * math.sin(turn)
     afresh = abs(strayed_nm) > _REPLAN_AFTER_NM
     gated = len(ocean.coast.gates) > 0  # sea room takes no account of gates
-    clear = (length_nm <= ship.room_nm and not gated) or (
-        clear_nm(ocean.coast, p, d, length_nm) >= length_nm
-    )
+    sure = turn == 0 or (length_nm <= ship.room_nm and not gated)  # the course was checked before
+    clear = sure or clear_nm(ocean.coast, p, d, length_nm) >= length_nm
     room_nm = ship.room_nm - length_nm
     if room_nm < _OPEN_WATER_NM:
         room_nm = sea_room_nm(ocean.coast, q)

@@ -1,7 +1,7 @@
 """The observation: the weather ahead, the land nearby and the chart, all in the ship's frame."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pilotage_envs.ship.coast import MASK_PER_DEG
 from pilotage_envs.ship.dynamics import conditions, cost_per_hour, speed_kn
 from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, clock_of, freedom, vessel_of, way_of
 from pilotage_envs.ship.settings import Lookout
-from pilotage_envs.ship.sphere import RADIUS_NM, cross, dot, mix, position, toward, vector
+from pilotage_envs.ship.sphere import RADIUS_NM, Vector, cross, dot, mix, position, toward, vector
 from pilotage_envs.ship.wayfinding import waypoint_at
 from pilotage_envs.ship.weather import Clock, following, locate, unpack
 
@@ -19,22 +19,26 @@ BOUND = 8.0
 """No part of an observation is further from zero."""
 _RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 25, 60]))
 _RAY_NM = 1.25 * STEP_NM
-_RAY_POINTS = 10
+_RAY_POINTS = 8
 _INSTRUMENTS = 14
 _ON_LAND = 1.0
+_LANES = 16
+_F: Any = np.float32
 _USUAL_SPEED = 0.9
 """The share of its calm speed at which a ship is expected to reach a sample point."""
 
 # Rows of `Fan.work`.
-_AIM_AHEAD, _AIM_ABEAM, _EAST, _NORTH, _LATER = range(5)
+_AIM_AHEAD, _AIM_ABEAM, _EAST, _NORTH, _LATER, _FEATURE = range(6)
 
 
 class Fan(NamedTuple):
     """Where the weather is sampled."""
 
     rings_nm: Array
+    ring_points: int
     layout: Array
-    """(5, points): range in nm, its cosine and sine as an arc, and those of the bearing."""
+    """(5, points, padded to whole vectors): the range in nm, its cosine and sine as an arc, and
+    those of the bearing."""
     mask: Array
     work: Array
     indices: Array
@@ -47,8 +51,9 @@ def make_fan(lookout: Lookout, mask: Array) -> Fan:
     range_nm = np.repeat(rings_nm, lookout.ring_points)
     arc = range_nm / RADIUS_NM
     layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)])
-    work, indices = np.zeros((5, len(arc))), np.zeros((4, len(arc)), np.int32)
-    return Fan(rings_nm.copy(), layout, mask, work, indices)
+    layout = np.pad(layout, [(0, 0), (0, -len(arc) % _LANES)]).astype(np.float32)
+    work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((4, layout.shape[1]), "i4")
+    return Fan(rings_nm.copy(), lookout.ring_points, layout, mask, work, indices)
 
 
 def observation_size(lookout: Lookout) -> int:
@@ -56,13 +61,20 @@ def observation_size(lookout: Lookout) -> int:
 
 
 @kernel
-def observe(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
-    points, rings = fan.layout.shape[1], len(fan.rings_nm)
+def begin_observing(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
+    """Write all but the weather ahead, and start loading that. Do other work before finishing."""
+    points, rings = len(fan.rings_nm) * fan.ring_points, len(fan.rings_nm)
     _aim_rings(ocean, fan, ship, out[points:])
     _place_samples(ocean, fan, ship)
     _sound_land(fan, ship, out[points + rings :])
     _read_instruments(ocean, ship, out[points + rings + len(_RAYS) :])
-    _read_samples(ocean, fan, ship, out)
+
+
+@kernel
+def finish_observing(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
+    _read_samples(ocean, fan, ship)
+    for k in range(len(fan.rings_nm) * fan.ring_points):
+        out[k] = fan.work[_FEATURE, k]
 
 
 @inlined
@@ -70,7 +82,7 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
     """Centre each ring on where the chart's route will be, and write how far that bends."""
     way, ahead = way_of(ocean, ship), vector(ship.course)
     abeam = cross(ahead, vector(ship.at))
-    each = fan.layout.shape[1] // len(fan.rings_nm)
+    each = fan.ring_points
     waypoint, a, a_nm = ship.waypoint, vector(ship.at), 0.0
     b, b_nm = waypoint_at(ocean.corners, way, waypoint)[0], ship.leg_nm
     x, y = 1.0, 0.0
@@ -91,34 +103,41 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
             fan.work[_AIM_AHEAD, k], fan.work[_AIM_ABEAM, k] = x, y
 
 
-@kernel
+@inlined
+def _single(v: Vector) -> Vector:
+    return _F(v[0]), _F(v[1]), _F(v[2])
+
+
+@inlined
 def _place_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
     """Find each sample's cell, for the hour when the ship would be there. This loop vectorises."""
-    p, ahead, clock = vector(ship.at), vector(ship.course), clock_of(ship)
-    abeam, hours_per_nm = cross(ahead, p), 1 / (_USUAL_SPEED * ship.speed_kn)
+    p, ahead, clock = _single(vector(ship.at)), _single(vector(ship.course)), clock_of(ship)
+    abeam, hours_per_nm = cross(ahead, p), _F(1 / (_USUAL_SPEED * ship.speed_kn))
     weather, layout, work, indices = ocean.weather, fan.layout, fan.work, fan.indices
-    columns, frames = weather.waves.shape[1], weather.waves.shape[2]
+    columns, frames = np.int32(weather.waves.shape[1]), np.int32(weather.waves.shape[2])
     for k in range(layout.shape[1]):
         x, y = work[_AIM_AHEAD, k], work[_AIM_ABEAM, k]
         cosine, sine = layout[3, k], layout[4, k]
         d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, abeam)
         there = mix(layout[1, k], p, layout[2, k], d)
         lon, lat, east, north = position(there, mix(layout[1, k], d, -layout[2, k], p))
-        then = Clock(clock.hour + layout[0, k] * hours_per_nm, clock.shift_deg)
+        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm, clock.shift_deg)
         row, column, frame = locate(weather, then, lon, lat)
-        cell = (np.floor(row + 0.5) * columns + np.floor(column + 0.5)) * frames + np.floor(frame)
-        indices[0, k], indices[1, k] = cell, _mask_cell(lon, lat)
+        nearest = np.int32(row + _F(0.5)) * columns + np.int32(column + _F(0.5))
+        indices[0, k], indices[1, k] = nearest * frames + np.int32(frame), _mask_cell(lon, lat)
         work[_EAST, k], work[_NORTH, k], work[_LATER, k] = east, north, frame - np.floor(frame)
     for k in range(layout.shape[1]):
         prefetch(weather.waves, indices[0, k])
+        prefetch(fan.mask, indices[1, k] >> 3)
 
 
 @inlined
-def _mask_cell(lon: float, lat: float) -> float:
-    rows, columns = 180 * MASK_PER_DEG, 360 * MASK_PER_DEG
-    row = min(max(np.floor((lat + 90) * MASK_PER_DEG), 0.0), rows - 1.0)
-    column = np.floor((lon + 180) * MASK_PER_DEG)
-    return row * columns + column - columns * np.floor((column + 0.5) / columns)
+def _mask_cell(lon: float, lat: float) -> int:
+    rows, columns = _F(180 * MASK_PER_DEG), _F(360 * MASK_PER_DEG)
+    row = min(max(np.floor((lat + _F(90)) * _F(MASK_PER_DEG)), _F(0)), rows - _F(1))
+    column = np.floor((lon + _F(180)) * _F(MASK_PER_DEG))
+    column -= columns * np.floor((column + _F(0.5)) / columns)
+    return np.int32(row * columns + column)  # type: ignore[return-value]
 
 
 @inlined
@@ -126,22 +145,22 @@ def _has_land(mask: Array, cell: int) -> int:
     return mask[np.uint32(cell >> 3)] >> (cell & 7) & 1
 
 
-@kernel
-def _read_samples(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
-    """Write how much dearer than in a calm a mile outward is at each sample: √ratio - 1."""
+@inlined
+def _read_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
+    """Work out how much dearer than in a calm a mile outward is at each sample: √ratio - 1."""
     waves, work, cells, vessel = ocean.weather.waves.flat, fan.work, fan.indices, vessel_of(ship)
-    range_nm, to_go_nm = fan.layout[0], ship.to_go_nm
+    range_nm, reach_nm = fan.layout[0], _F(1.25 * ship.to_go_nm)
     for k in range(len(range_nm)):
+        cell = np.uint32(cells[0, k])
         cells[1, k] = _has_land(fan.mask, cells[1, k])
-        cells[2, k], cells[3, k] = waves[cells[0, k]], waves[cells[0, k] + 1]
+        cells[2, k], cells[3, k] = waves[cell], waves[np.uint32(cell + 1)]
     for k in range(len(range_nm)):  # apart from the loads, so that it vectorises
-        wave_m, run_east, run_north = mix(
-            1 - work[_LATER, k], unpack(cells[2, k]), work[_LATER, k], unpack(cells[3, k])
-        )
-        run = following(work[_EAST, k], work[_NORTH, k], run_east, run_north)
-        ratio = cost_per_hour(vessel, wave_m) * vessel.speed_kn / speed_kn(vessel, wave_m, run)
-        feature = _ON_LAND if cells[1, k] else min(math.sqrt(ratio) - 1, BOUND)
-        out[k] = feature if 0.8 * range_nm[k] < to_go_nm else 0.0
+        later = work[_LATER, k]
+        wave_m, east, north = mix(_F(1) - later, unpack(cells[2, k]), later, unpack(cells[3, k]))
+        run = following(work[_EAST, k], work[_NORTH, k], east, north)
+        ratio = cost_per_hour(vessel, wave_m) * _F(vessel.speed_kn) / speed_kn(vessel, wave_m, run)
+        feature = _F(_ON_LAND) if cells[1, k] else min(math.sqrt(ratio) - _F(1), _F(BOUND))
+        work[_FEATURE, k] = feature if range_nm[k] < reach_nm else _F(0)
 
 
 @inlined
@@ -158,7 +177,7 @@ def _sound_land(fan: Fan, ship: Ship, out: Array) -> None:
             dy = north_deg * (cosine * north - sine * east)
             nearest = 0
             for k in range(1, _RAY_POINTS + 1):
-                land = _has_land(fan.mask, int(_mask_cell(lon + k * dx, lat + k * dy)))
+                land = _has_land(fan.mask, _mask_cell(_F(lon + k * dx), _F(lat + k * dy)))
                 nearest = max(nearest, land * (_RAY_POINTS + 1 - k))
             out[i] = nearest / _RAY_POINTS
 

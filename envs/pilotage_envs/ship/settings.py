@@ -35,12 +35,12 @@ class Lookout(Settings):
     """What the ship sees."""
 
     rings: tuple[Ring, ...] = Field(
-        default=((50, 90), (120, 80), (220, 70), (360, 60), (550, 50), (800, 40), (1150, 32)),
+        default=((60, 90), (150, 75), (280, 62), (470, 50), (740, 42), (1120, 32)),
         min_length=1,
         max_length=32,
     )
     """Arcs ahead where the weather is sampled: (range in nautical miles, degrees to each side)."""
-    ring_points: int = Field(default=7, ge=2, le=64)
+    ring_points: int = Field(default=8, ge=2, le=64)
     """Samples along each arc."""
 
 
@@ -57,8 +57,12 @@ class ShipSettings(WorldSettings):
     """A vector file of land polygons, in place of Natural Earth's."""
     closed: tuple[str, ...] = ()
     """Passages that cannot be used, such as suez and panama."""
+    forecasts: tuple[Path, ...] = ()
+    """GRIB or NetCDF files to sail in, played forth and back, in place of simulated weather."""
     weather_seed: int = Field(default=0, ge=0)
     """Which simulated weather. Validation and test cases bring their own."""
+    weather_days: int = Field(default=16, ge=8, le=400)
+    """How long it runs before it repeats. Beyond 16 days it outgrows the processor's caches."""
     stage: int = Field(default=len(STAGE_REACH_NM) - 1, ge=0, lt=len(STAGE_REACH_NM))
     """The curriculum stage: journeys of up to 1,000, 2,500 and 5,000 nautical miles, then all."""
     max_turn_deg: float = Field(default=90.0, gt=0, le=180)

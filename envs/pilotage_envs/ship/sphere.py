@@ -78,18 +78,23 @@ def normalised(a: Vector) -> Vector:
     return scale * a[0], scale * a[1], scale * a[2]
 
 
+# Functions that the lookout calls keep the precision of their arguments, `f`, since twice as many
+# single-precision numbers fit in a vector register.
+
+
 @inlined
 def angle(y: float, x: float) -> float:
     """atan2 to 2e-8, which unlike the library's vectorises (Abramowitz and Stegun, 4.4.49)."""
-    ax, ay = abs(x), abs(y)
-    r = min(ax, ay) / max(ax, ay, 1e-300)
+    f, ax, ay = type(x), abs(x), abs(y)
+    r = min(ax, ay) / max(ax, ay, f(1e-30))
     s = r * r
-    tail = -0.0752896400 + s * (0.0429096138 + s * (-0.0161657367 + s * 0.0028662257))
-    head = -0.3333314528 + s * (0.1999355085 + s * (-0.1420889944 + s * (0.1065626393 + s * tail)))
-    a = r + r * s * head
-    a = 0.5 * math.pi - a if ay > ax else a
-    a = math.pi - a if x < 0 else a
-    return -a if y < 0 else a
+    s2 = s * s  # in pairs, so that the terms need not wait for each other
+    low = f(-0.3333314528) + s * f(0.1999355085) + s2 * (f(-0.1420889944) + s * f(0.1065626393))
+    high = f(-0.0752896400) + s * f(0.0429096138) + s2 * (f(-0.0161657367) + s * f(0.0028662257))
+    a = r + r * s * (low + s2 * s2 * high)
+    a = f(0.5 * math.pi) - a if ay > ax else a
+    a = f(math.pi) - a if x < f(0) else a
+    return -a if y < f(0) else a
 
 
 @inlined
@@ -126,8 +131,9 @@ def turned(p: Vector, d: Vector, radians: float) -> Vector:
 @inlined
 def position(p: Vector, d: Vector) -> tuple[float, float, float, float]:
     """Longitude and latitude in degrees, and the east and north parts of the direction `d`."""
-    rho = max(math.sqrt(p[0] * p[0] + p[1] * p[1]), 1e-12)
-    lon, lat = math.degrees(angle(p[1], p[0])), math.degrees(angle(p[2], rho))
+    f = type(p[0])
+    rho = max(math.sqrt(p[0] * p[0] + p[1] * p[1]), f(1e-12))
+    lon, lat = f(180 / math.pi) * angle(p[1], p[0]), f(180 / math.pi) * angle(p[2], rho)
     return lon, lat, (p[0] * d[1] - p[1] * d[0]) / rho, d[2] / rho
 
 

@@ -1,7 +1,7 @@
 """The state of the sea in space and time, on a regular grid, whether simulated or forecast."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ CURRENT_STEP_KN = 1 / 16
 NO_LOOP = 1e9
 
 Place = tuple[float, float, float]
+_SINGLE: Any = np.float32
 
 
 class Weather(NamedTuple):
@@ -94,20 +95,22 @@ def unpack(cell: int) -> tuple[float, float, float]:
     """A cell's height in metres, and the east and north parts of the waves' run."""
     bits = np.int32(cell)
     east, north = np.int32((bits >> 8 & 15) - 8), np.int32((bits >> 12 & 15) - 8)
-    return np.int32(bits & 255) * WAVE_STEP_M, float(east), float(north)
+    return _SINGLE(np.int32(bits & 255)) * _SINGLE(WAVE_STEP_M), _SINGLE(east), _SINGLE(north)
 
 
 @inlined
 def locate(weather: Weather, clock: Clock, lon: float, lat: float) -> Place:
     """The fractional row, column and frame, each short of the last."""
-    rows, columns, frames = weather.waves.shape
-    east_deg = lon + clock.shift_deg - weather.west_deg
-    east_deg -= 360.0 * np.floor(east_deg / 360.0)
-    hour = clock.hour - weather.loop_hours * np.floor(clock.hour / weather.loop_hours)
+    f, (rows, columns, frames) = type(lon), weather.waves.shape
+    east_deg = lon + f(clock.shift_deg - weather.west_deg)
+    east_deg -= f(360) * np.floor(east_deg * f(1 / 360))
+    hour = f(clock.hour)
+    hour -= f(weather.loop_hours) * np.floor(hour * f(1 / weather.loop_hours))
+    row = (lat - f(weather.south_deg)) * f(weather.rows_per_deg)
     return (
-        min(max((lat - weather.south_deg) * weather.rows_per_deg, 0.0), rows - 1.000001),
-        min(max(east_deg * weather.columns_per_deg, 0.0), columns - 1.000001),
-        min(max(hour * weather.frames_per_hour, 0.0), frames - 1.000001),
+        min(max(row, f(0)), f((rows - 1) * 0.9999998)),
+        min(max(east_deg * f(weather.columns_per_deg), f(0)), f((columns - 1) * 0.9999998)),
+        min(max(hour * f(weather.frames_per_hour), f(0)), f((frames - 1) * 0.9999998)),
     )
 
 
@@ -144,4 +147,5 @@ def current_at(weather: Weather, place: Place) -> tuple[float, float]:
 @inlined
 def following(east: float, north: float, run_east: float, run_north: float) -> float:
     """The cosine between a heading and the waves: 1 with them, -1 against, 0 if unknown."""
-    return (east * run_east + north * run_north) / math.sqrt(run_east**2 + run_north**2 + 1e-9)
+    size = math.sqrt(run_east * run_east + run_north * run_north + _SINGLE(1e-9))
+    return (east * run_east + north * run_north) / size

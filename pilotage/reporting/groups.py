@@ -1,0 +1,90 @@
+"""Runs gathered into set-ups, each with its seeds."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pilotage.intervals import t_interval
+from pilotage.runs.board import read_curves
+from pilotage.runs.folder import RunFolder
+from pilotage_envs.errors import InputError
+
+
+@dataclass
+class Group:
+    world: str
+    label: str
+    runs: list[RunFolder]
+
+    @cached_property
+    def curves(self) -> list[dict[str, list[tuple[int, float]]]]:
+        return [read_curves(run.path) for run in self.runs]
+
+    @cached_property
+    def evaluations(self) -> list[dict[str, Any]]:
+        """Those of the runs that have finished."""
+        files = [run.path / "evaluation.json" for run in self.runs]
+        return [json.loads(file.read_bytes())["evaluation"] for file in files if file.exists()]
+
+    def final(self, reference: str | None = None) -> dict[str, dict[str, Any]]:
+        """Each figure's mean over the seeds and its 95% interval, for the policy or a reference."""
+        rows = [e["references"][reference] if reference else e for e in self.evaluations]
+        found = {}
+        for key in rows[0] if rows else ():
+            values = [row[key] for row in rows if isinstance(row.get(key), int | float)]
+            if values and key != "episodes":
+                interval = t_interval(values) if reference is None else None
+                found[key] = {"mean": float(np.mean(values)), "interval": interval}
+        return found
+
+    @property
+    def references(self) -> list[str]:
+        return list(self.evaluations[0].get("references", {})) if self.evaluations else []
+
+    @property
+    def pictured(self) -> RunFolder | None:
+        return next((run for run in self.runs if run.picture.exists()), None)
+
+
+def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
+    found: dict[Path, Path] = {}
+    for path in paths:
+        inside = [] if (path / "run.json").exists() else sorted(path.glob("**/run.json"))
+        for folder in [file.parent for file in inside] or [path]:
+            found.setdefault(folder.resolve(), folder)
+    if not found:
+        raise InputError("Name at least one run.")
+    return [RunFolder.open(folder) for folder in found.values()]
+
+
+def _set_up(run: RunFolder) -> dict[str, Any]:
+    record, search = run.record, run.record.get("search")
+    budget = search["total"] if search else record["budget"]
+    spent = {name: amount for name, amount in budget.items() if amount}
+    searched = {"search": sorted(search["space"])} if search else {}
+    return {**record["values"], **spent, **searched}
+
+
+def group_runs(runs: Sequence[RunFolder]) -> list[Group]:
+    """A label names the algorithm and what sets the group apart from others that use it."""
+    alike: dict[tuple[str, str, str], list[RunFolder]] = {}
+    for run in runs:
+        key = run.record["name"], run.record["algo_name"], json.dumps(_set_up(run), sort_keys=True)
+        seeds = alike.setdefault(key, [])
+        # The same seed twice is no new evidence, and would make the interval too narrow.
+        seeds[:] = [other for other in seeds if other.record["seed"] != run.record["seed"]] + [run]
+    groups = []
+    for (world, algo, _), seeds in alike.items():
+        own = _set_up(seeds[0])
+        others = [
+            _set_up(rivals[0]) for (w, a, _), rivals in alike.items() if (w, a) == (world, algo)
+        ]
+        apart = [key for key in own if any(other.get(key) != own[key] for other in others)]
+        words = ["searched" if key == "search" else f"{key}={own[key]}" for key in apart]
+        groups.append(Group(world, ", ".join([algo, *words]), seeds))
+    return groups

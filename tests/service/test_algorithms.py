@@ -1,0 +1,227 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pilotage
+from pilotage.algorithms.episodes import EpisodeLog, summarise
+from pilotage.algorithms.networks import Moments
+from pilotage.algorithms.on_policy import advantages
+from pilotage.algorithms.replay import Replay, n_step_returns
+from pilotage.job import Job
+from pilotage.runs.training import Training
+
+ECHO = "toy_worlds:Echo-v0"
+QUICK = {
+    "algo.envs": 8,
+    "algo.horizon": 16,
+    "algo.lr": 0.01,
+    "algo.gamma": 0.5,
+    "algo.hidden": [16],
+}
+OWN = {
+    "ppo": {"algo.epochs": 2, "algo.minibatch": 64},
+    "dqn": {"algo.warmup": 100, "algo.epsilon.steps": 1000, "algo.minibatch": 64},
+}
+
+
+def quick(algo, **world):
+    return {**QUICK, **OWN.get(algo, {}), "world": world}
+
+
+@pytest.mark.parametrize(
+    ("algo", "world"),
+    [
+        *((algo, {}) for algo in ("ppo", "a2c", "reinforce", "dqn")),
+        *((algo, {"continuous": True}) for algo in ("ppo", "a2c", "reinforce")),
+        ("ppo", {"sees": "image"}),
+        ("dqn", {"sees": "image"}),
+        ("a2c", {"sees": "number"}),
+    ],
+)
+def test_learns_a_trivial_task(algo, world):
+    result = pilotage.train(ECHO, algo, settings=quick(algo, **world), steps=8000, workers=0)
+    assert result["evaluation"]["mean_return"] > 3.5  # guessing gets 1.3
+
+
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "reinforce", "dqn"])
+def test_save_and_load_change_nothing(algo, tmp_path):
+    job = Job.resolve(ECHO, algo, settings={**quick(algo), "algo.normalise_observations": True})
+    first = Training(job)
+    first.step(0)
+    first.save(tmp_path)
+    second = Training(job.replace(seed=1), tmp_path)
+    assert second.policy().model == first.policy().model
+    assert second.tally == first.tally
+    before, after = (
+        t.trainer.algorithm.on_learners(lambda learner: learner.snapshot()) for t in (first, second)
+    )
+    assert before["adam"][0]["step"] > 0
+    del before["seed"], after["seed"]
+    torch.testing.assert_close(after, before, rtol=0, atol=0)
+    second.step(0)
+    assert second.policy().model != first.policy().model  # the loaded weights are still learned
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_a_seed_fixes_the_policy(algo):
+    def policy(seed):
+        run = pilotage.train(ECHO, algo, settings=quick(algo), steps=2000, workers=0, seed=seed)
+        return pilotage.Policy.load(run["policy"]).model
+
+    assert policy(1) == policy(1) != policy(2)
+
+
+def test_a_new_rate_survives_loading(tmp_path):
+    job = Job.resolve(ECHO, "ppo", settings=quick("ppo"))
+    old = Training(job)
+    old.step(0)
+    old.save(tmp_path)
+    new = Training(job.replace(chosen={"algo.lr": 1e-12}), tmp_path)
+    weights = new.trainer.algorithm.weights["net.0.weight"]
+    assert new.step(0)["schedule/lr"] == 1e-12
+    np.testing.assert_allclose(new.trainer.algorithm.weights["net.0.weight"], weights, atol=1e-8)
+
+
+def test_advantages_worked_by_hand():
+    # A time-out at the second step, its final observation, then an episode that terminates.
+    rewards, values = np.array([1.0, 2, 0, 3]), np.array([10.0, 20, 40, 8, 99])
+    terminated, ended = np.array([0, 0, 0, 1], bool), np.array([0, 1, 0, 1], bool)
+    found = advantages(rewards, values, terminated, ended, 0.5, 0.5)
+    assert found[[0, 1, 3]].tolist() == [1 + 10 - 10 + 0.25 * 2, 2 + 20 - 20, 3 - 8]
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=5), st.integers(0)
+)
+def test_advantages_equal_rllibs(episodes, seed):
+    from ray.rllib.utils.postprocessing.value_predictions import compute_value_targets
+
+    # RLlib too keeps each episode's final observation as a row of its own, which it masks.
+    rng, last = np.random.default_rng(seed), np.cumsum([n + 1 for n, _ in episodes]) - 2
+    rewards, values = rng.normal(size=(2, last[-1] + 2))
+    terminated, ended = np.zeros((2, len(values)), bool)
+    ended[last], terminated[last] = True, [done for _, done in episodes]
+    theirs = compute_value_targets(values, rewards, terminated, ended & ~terminated, 0.9, 0.8)
+    ours = advantages(rewards[:-1], values, terminated[:-1], ended[:-1], 0.9, 0.8)
+    np.testing.assert_allclose(ours, (theirs - values)[:-1], atol=1e-5)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_ppo_loss_equals_rllibs(continuous):
+    from ray.rllib.algorithms.ppo import PPOConfig
+
+    settings = {**quick("ppo", continuous=continuous), "algo.entropy": 0.03, "algo.lr": 0.1}
+    training = Training(Job.resolve(ECHO, "ppo", settings=settings))
+    algorithm = training.trainer.algorithm
+    ((arrays, _),) = algorithm._sample()
+    training.step(0)  # so that the ratios are far from 1, and some are clipped
+    ours = algorithm.on_learners(lambda learner: learner)
+    batch = {key: torch.from_numpy(array) for key, array in arrays.items()}
+    loss, seen = ours.loss(batch)
+    assert (seen["log_ratio"].abs() > 0.3).any()
+
+    model = ours.model
+    config = PPOConfig().training(
+        clip_param=0.2, entropy_coeff=0.03, vf_loss_coeff=0.5, vf_clip_param=1e9, use_kl_loss=False
+    )
+    spaces = {"default_policy": (model.observation_space, model.action_space)}
+    config.environment(observation_space=model.observation_space, action_space=model.action_space)
+    stock = config.learner_class(
+        config=config, module_spec=config.get_multi_rl_module_spec(spaces=spaces)
+    )
+    stock.build()
+    values = model.critic(model.inputs(batch["observations"]))[:, 0]
+    stock.module["default_policy"].compute_values = lambda *_, **__: values
+    inputs = seen["outputs"]
+    if continuous:
+        inputs = torch.cat([inputs, model.log_std.expand_as(inputs)], dim=1)
+    theirs = stock.compute_loss_for_module(
+        module_id="default_policy",
+        config=config,
+        fwd_out={"action_dist_inputs": inputs},
+        batch={
+            "actions": batch["actions"],
+            "action_logp": batch["log_p"],
+            "action_dist_inputs": inputs,
+            "advantages": batch["advantages"],
+            "value_targets": batch["targets"],
+        },
+    )
+    assert loss.item() == pytest.approx(theirs.item(), rel=1e-5)
+
+
+def test_the_runner_bootstraps_a_time_out_from_the_final_observation():
+    settings = {**quick("ppo"), "algo.normalise_rewards": False, "algo.envs": 1}
+    with closing(Training(Job.resolve(ECHO, "ppo", settings=settings)).trainer) as trainer:
+        ((arrays, sums),) = trainer.algorithm._sample()
+        module = trainer.algorithm.env_runner.module
+        values = module.critic(module.inputs(torch.tensor(arrays["observations"])))[:, 0].detach()
+    assert arrays["valid"].tolist()[:10] == 2 * [True, True, True, True, False]
+    reward = arrays["actions"][3] == arrays["observations"][3].argmax()
+    assert arrays["targets"][3] == pytest.approx(reward + 0.5 * values[4].item(), abs=1e-5)
+    assert (sums["env_steps"], sums["episodes/count"], sums["episodes/length"]) == (13, 3, 12)
+
+
+def test_n_step_returns_worked_by_hand():
+    rewards = np.array([1, 2, 4, 0, 8, 16, 0, 32], np.float32)
+    terminated, ended = np.arange(8) == 2, np.isin(np.arange(8), [2, 5])
+    total, discount, ahead = n_step_returns(rewards, terminated, ended, 0.5, 2)
+    real = [0, 1, 2, 4, 5, 7]
+    assert total[real].tolist() == [2, 4, 4, 16, 16, 32]
+    assert discount[real].tolist() == [0.25, 0, 0, 0.25, 0.5, 0.5]
+    assert ahead[real].tolist() == [2, 2, 1, 2, 1, 1]
+
+
+@given(st.integers(2, 30), st.lists(st.integers(2, 40), min_size=1, max_size=6))
+def test_replay_pairs_each_row_with_its_successor(capacity, sizes):
+    replay, count = Replay(capacity), 0
+    for size in sizes:
+        ahead = (np.arange(size) < size - 1).astype(int)
+        replay.add({"observations": count + np.arange(size), "ahead": ahead})
+        count += size
+    copy = Replay(capacity)
+    copy.add(replay.oldest_first())
+    for memory in (replay, copy):
+        rows = memory.take(memory.draw(np.random.default_rng(0), 50))
+        assert (rows["following"] == rows["observations"] + 1).all()
+        assert rows["observations"].min() >= count - capacity
+
+
+def test_episode_returns_span_fragments():
+    log, valid = EpisodeLog(2), np.ones((2, 2), bool)
+    first = log.close(np.array([[1.0, 10], [2, 20]]), np.array([[0, 1], [0, 0]], bool), valid)
+    second = log.close(np.array([[4.0, 40], [8, 80]]), np.array([[1, 0], [0, 1]], bool), valid)
+    assert summarise([first])["episodes/return"] == 10
+    assert summarise([second])["episodes/return"] == (7 + 140) / 2
+
+
+def test_moments_match_numpy():
+    values, moments = np.random.default_rng(0).normal(1000, 3, (60, 2)), Moments((2,))
+    for part in torch.tensor(values).split(25):
+        moments.absorb(len(part), part.mean(0), part.square().mean(0))
+    np.testing.assert_allclose(moments.mean, values.mean(0), rtol=1e-6)
+    np.testing.assert_allclose(moments.variance, values.var(0), rtol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algo", "continuous"), [("sac", True), ("appo", False), ("impala", False)]
+)
+def test_rllibs_own_learn_and_resume(algo, continuous, command):
+    tuned = ["gamma=0.5", "lr=0.003", "train_batch_size_per_learner=100"]
+    if algo == "sac":
+        tuned = ["gamma=0.5", "actor_lr=0.003", "critic_lr=0.003", "initial_alpha=0.05"]
+        tuned += ["num_steps_sampled_before_learning_starts=100", "train_batch_size_per_learner=32"]
+    sets = [f"--set=algo.rllib.{pair}" for pair in tuned] + [f"--set=world.continuous={continuous}"]
+    steps = 700 if algo == "sac" else 8000
+    first = command("train", ECHO, "--algo", algo, "--steps", steps, "--workers", 0, *sets)
+    assert first["evaluation"]["mean_return"] > 3.2
+    more = command("resume", first["run"], "--steps", 1)
+    assert 0 < more["env_steps"] - first["env_steps"] < first["env_steps"]
+    from pilotage.runs.board import read_curves
+
+    assert read_curves(first["run"])["validation/mean_return"][-1][1] > 3.2

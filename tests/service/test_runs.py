@@ -1,0 +1,144 @@
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pilotage
+from pilotage import Policy
+from pilotage.runs.board import read_curves
+from pilotage.runs.folder import RunFolder
+from pilotage.runs.training import Training
+from pilotage_envs.errors import InputError, NoAnswerError
+
+LADDER = "toy_worlds:LADDER"
+
+
+def train(steps=3000, **options):
+    return pilotage.train(LADDER, steps=steps, workers=0, **options)
+
+
+def test_a_run_explains_itself(cli):
+    status, out, _ = cli("train", LADDER, "--steps", "8e3", "--workers", 0, "--json")
+    answer = json.loads(out)
+    assert status == 0
+    assert answer["env_steps"] >= 8000
+    assert answer["evaluation"]["success_rate"] == 1
+    run = RunFolder.open(answer["run"])
+    assert (run.record["format"], run.record["values"]["algo.clip"]) == (1, 0.2)
+    assert {"episodes/success", "reward/right", "validation/success_rate"} < set(
+        read_curves(run.path)
+    )
+    assert len(run.checkpoints()) <= 3
+    assert any(path.name.endswith("-best") for path in run.checkpoints())
+    _, out, _ = cli("evaluate", LADDER, "--policy", answer["policy"], "--json")
+    assert json.loads(out) == answer["evaluation"]
+
+
+def test_a_new_run_never_overwrites():
+    assert train(1)["run"] != train(1)["run"]
+    Path("mine").mkdir()
+    Path("mine/notes.txt").write_text("keep")
+    with pytest.raises(InputError, match="in use"):
+        train(out="mine")
+    assert [path.name for path in Path("mine").iterdir()] == ["notes.txt"]
+
+
+def test_a_finished_run_is_extended_after_a_move():
+    first = train(out="here")
+    shutil.move("here", "there")
+    assert pilotage.resume("there")["env_steps"] == first["env_steps"]
+    assert pilotage.resume("there", steps=2000)["env_steps"] >= first["env_steps"] + 2000
+    steps = [step for step, _ in read_curves(Path("there"))["episodes/return"]]
+    assert steps == sorted(set(steps))
+    assert steps[0] < first["env_steps"] < steps[-1]
+
+
+def test_a_stage_is_promoted_and_survives_a_resume():
+    rule = {"curriculum.start": 0, "curriculum.episodes": 1500, "world.log": "log"}
+    train(4000, settings=rule, out="run")
+    assert RunFolder.open("run").tally().stage == 1
+    Path("log").unlink()
+    pilotage.resume("run", steps=8000)
+    sampled = [line.split()[2] for line in Path("log").read_text().splitlines() if " 48 " in line]
+    assert sampled == ["1", "2"]
+
+
+def test_no_promotion_without_success():
+    train(settings={"curriculum.start": 0, "curriculum.episodes": 100, "algo.lr": 1e-9}, out="run")
+    assert RunFolder.open("run").tally().stage == 0
+
+
+def test_a_full_disk_loses_no_checkpoint(cli, monkeypatch):
+    train(out="run")
+    before = RunFolder.open("run").checkpoints()
+
+    def fill(self, folder):
+        (folder / "tally.json").write_text("{")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "save", fill)
+        status, _, error = cli("resume", "run", "--steps", 1000)
+    assert (status, "No space left" in error) == (2, True)
+    assert sorted(Path("run/checkpoints").iterdir()) == before
+    assert pilotage.resume("run")["env_steps"] >= 4000
+
+
+def test_a_run_has_one_trainer_at_a_time():
+    train(1, out="run")
+    with RunFolder.open("run").locked(), pytest.raises(InputError, match="another process"):
+        pilotage.resume("run", steps=1)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(NoAnswerError, match="diverged"):
+        train(settings={"algo.lr": 1e30, "algo.activation": "relu"})
+
+
+def test_a_run_from_a_newer_version_is_refused():
+    Path("run.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="newer"):
+        pilotage.resume(".")
+
+
+def test_a_stored_run_of_format_1_still_opens():
+    shutil.copytree(Path(__file__).parent / "stored" / "format_1", "run")
+    assert Policy.load("run").act(np.eye(4)).tolist() == [0, 1, 2, 3]
+    assert pilotage.resume("run", steps=500)["evaluation"]["success_rate"] == 1
+
+
+def test_wrong_and_damaged_policies_are_refused_by_name(cli):
+    model = Path(train(out="run")["policy"]).read_bytes()
+    policy = Policy.load("run/policy.onnx")
+    assert policy.act(np.eye(4)[0]).shape == ()
+    with pytest.raises(InputError, match=r"policy.onnx takes ladder observations of shape \(4,\)"):
+        policy.act(np.zeros(5))
+    assert "policy for ladder, not for ship" in cli("evaluate", "ship", "--policy", "run")[2]
+    for place in np.random.default_rng(0).integers(len(model), size=40):
+        flipped = model[:place] + bytes([model[place] ^ 4]) + model[place + 1 :]
+        for content in (flipped, model[:place]):
+            Path("bad.onnx").write_bytes(content)
+            with pytest.raises(InputError, match=r"bad\.onnx"):
+                Policy.load("bad.onnx")
+
+
+def test_report_has_intervals_over_seeds_and_escapes_names():
+    hostile = {"world.log": "<b>$x^$"}
+    results = [train(400, seed=seed, settings={"algo.lr": 1e-9}) for seed in (0, 1, 2, 2)]
+    train(400, settings=hostile)
+    summary = pilotage.report("runs")
+    group = next(group for group in summary["groups"] if group["runs"] == 3)
+    scores = [result["evaluation"]["mean_return"] for result in results[:3]]
+    half = 4.302653 * np.std(scores, ddof=1) / 3**0.5
+    assert half > 0
+    assert group["mean_return"]["interval"] == pytest.approx(
+        [np.mean(scores) - half, np.mean(scores) + half]
+    )
+    page = Path(summary["report"]).read_text()
+    assert "<b>" not in page
+    assert "&lt;b&gt;" in page
+    assert "data:image/png" in page
+    assert "http" not in page.replace("base64,", "base64,\0").split("\0")[0]

@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import pilotage
+from pilotage import startup
+from pilotage.runs import verbs
+from pilotage.runs.board import read_curves
+from pilotage.runs.ledger import Ledger
+
+LADDER = "toy_worlds:LADDER"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_ray():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent))
+        with startup.ray_running(None):
+            yield
+
+
+def sampled_bonuses():
+    """What the environments that trained were really built with."""
+    rows = [line.split() for line in Path("log").read_text().splitlines()]
+    return {float(bonus) for _, envs, _, bonus in rows if envs == "48"}
+
+
+def test_a_search_beats_a_poor_start_and_resumes(monkeypatch):
+    settings = {"world.bonus": 5, "world.log": "log", "search.trials": 6, "search.rungs": 2}
+    space = {"world.bonus": {"uniform": [0, 2]}}
+    heard = Ledger.on_checkpoint
+
+    def interrupt(self, *arguments, **info):
+        heard(self, *arguments, **info)
+        self.watch.interrupted = len(self.trials) >= 3
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="pilotage resume"):
+        patch.setattr(Ledger, "on_checkpoint", interrupt)
+        pilotage.search(LADDER, settings=settings, space=space, steps=6e4, workers=0, out="run")
+    assert pilotage.Policy.load("run").world == "ladder"
+    Path("run").rename("moved")
+    result = verbs.resume("moved")
+
+    trials = result["trials"]
+    assert [trial["number"] for trial in trials] == list(range(6))
+    assert {trial["status"] for trial in trials} <= {"finished", "stopped"}
+    assert trials[0]["chosen"] == {"world.bonus": 5}
+    assert sampled_bonuses() >= {trial["chosen"]["world.bonus"] for trial in trials}
+    # The start earns the most reward, and is still ranked by what the world measures.
+    assert trials[0]["score"] < 0.4
+    assert result["evaluation"]["success_rate"] == 1
+    assert "validation/success_rate" in read_curves(Path("moved/trials/005"))
+    assert "Which settings mattered" in Path(pilotage.report("moved")["report"]).read_text()
+
+
+@pytest.mark.slow
+def test_failed_trials_lose_and_the_search_goes_on():
+    settings = {"world.fail_above": 2, "search.trials": 8, "search.rungs": 1, "algo.envs": 4}
+    settings |= {"algo.activation": "relu", "algo.horizon": 16}
+    space = {"world.gain": [1, 3], "algo.lr": [0.01, 1e30]}
+    result = pilotage.search(
+        "toy_worlds:Echo-v0", None, None, settings, space, steps=4e3, workers=0
+    )
+    failures = " ".join(trial.get("failure", "") for trial in result["trials"])
+    assert "gain is too high" in failures
+    assert "diverged" in failures
+    assert len(result["trials"]) == 8
+    assert result["trials"][result["winner"]]["status"] == "finished"
+
+
+@pytest.mark.slow
+def test_pbt_mutations_reach_the_workers():
+    settings = {
+        "world.log": "log",
+        "search.scheduler": "pbt",
+        "search.trials": 4,
+        "search.rungs": 5,
+    }
+    space = {"world.bonus": {"uniform": [0.5, 3]}, "algo.lr": {"log": [1e-4, 1e-2]}}
+    result = pilotage.search(LADDER, None, None, settings, space, steps=4e4, workers=0, out="run")
+    mutated = [trial for trial in result["trials"] if trial["mutations"]]
+    assert mutated
+    for trial in mutated:
+        assert trial["chosen"]["world.bonus"] in sampled_bonuses()
+        rates = read_curves(Path(f"run/trials/{trial['number']:03d}"))["schedule/lr"]
+        assert rates[-1][1] == pytest.approx(trial["chosen"]["algo.lr"])
+    assert json.loads(Path("run/run.json").read_text())["chosen"] == result["chosen"]
+
+
+def test_sampling_happens_on_a_worker_with_the_runs_settings():
+    import os
+
+    settings = {"world.log": "log", "world.bonus": 0.25, "curriculum.start": 0}
+    result = pilotage.train(LADDER, settings=settings, steps=12_000, workers=1)
+    rows = [line.split() for line in Path("log").read_text().splitlines() if " 48 " in line]
+    assert [row[2:] for row in rows] == [[stage, "0.25"] for stage in "012"]
+    assert str(os.getpid()) not in {row[0] for row in rows}
+    assert result["evaluation"]["success_rate"] == 1

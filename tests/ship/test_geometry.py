@@ -1,0 +1,134 @@
+import json
+
+import numpy as np
+import pyproj
+import pytest
+import shapely
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from pilotage.ship.judge import land_crossings
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.ship import sphere
+from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.coast import clear_nm
+from pilotage_envs.ship.passages import GATES
+from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
+
+GLOBE = pyproj.Geod(a=sphere.RADIUS_NM, f=0)
+places = st.tuples(st.floats(-180, 180), st.floats(-89.9, 89.9))
+
+
+def point(lon_lat):
+    return tuple(to_points(lon_lat).tolist())
+
+
+def route(a, b, closed=(), land=None):
+    chart = load_chart(land, closed)
+    points = chart.shortest(to_points(a), chart.way_to(to_points(b)))
+    assert land_crossings(chart, [to_lon_lat(densify(points))]) == 0
+    return distances_nm(points[:-1], points[1:]).sum()
+
+
+@given(places, places)
+def test_courses_and_distances_match_pyproj(a, b):
+    azimuth, _, expected_nm = GLOBE.inv(*a, *b)
+    assume(0.01 < expected_nm < 10_790)
+    d, length_nm = sphere.toward(point(a), point(b))
+    assert length_nm == pytest.approx(expected_nm, abs=1e-3)
+    _, _, east, north = sphere.position(point(a), d)
+    assert (east, north) == pytest.approx(
+        (np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))), abs=1e-5
+    )
+    reached = sphere.advance(point(a), d, length_nm)[0]
+    assert distances_nm(np.array(reached), to_points(b)) < 1e-3
+
+
+@given(places)
+def test_a_point_is_near_its_cells_centre(place):
+    centre = sphere.cube_centres(8)[sphere.cube_cell(point(place), 8)]
+    assert distances_nm(centre, to_points(place)) <= 2**0.5 / 8 * sphere.RADIUS_NM
+
+
+def test_rays_stop_where_shapely_finds_land():
+    chart, rng = load_chart(), np.random.default_rng(0)
+    stopped = 0
+    for p, q in rng.choice(chart.coast_ends, (400, 2)):
+        d = sphere.toward(tuple(p), tuple(q))[0]
+        free_nm = clear_nm(chart.coast, tuple(p), d, 500.0)
+        end = np.array(sphere.advance(tuple(p), d, free_nm)[0])
+        assert land_crossings(chart, [to_lon_lat(densify(np.array([p, end])))]) == 0
+        if free_nm < 500:
+            stopped += 1
+            assert shapely.dwithin(chart.land, shapely.Point(to_lon_lat(end)), 0.01)
+    assert stopped > 100
+
+
+def test_the_land_check_can_fail():
+    across_fiji = np.array([[179.5, -16.4], [-179.5, -16.3]])
+    assert land_crossings(load_chart(), [across_fiji, np.array([[0, 0], [1, 1]])]) == 1
+
+
+@pytest.mark.parametrize(
+    ("passage", "a", "b", "at_most_nm"),
+    [
+        ("gibraltar", (-7, 36), (-4, 36), 150),
+        ("suez", (32.4, 31.6), (32.7, 29), 175),
+        ("panama", (-80, 9.8), (-79.3, 8.5), 100),
+        ("kiel", (8, 54), (10.6, 54.6), 120),
+        ("bosporus", (29.2, 41.5), (28.8, 40.8), 50),
+        ("dardanelles", (25.8, 40), (27.5, 40.7), 100),
+    ],
+)
+def test_narrow_passages_are_open_until_closed(passage, a, b, at_most_nm):
+    assert route(a, b) < at_most_nm
+    try:
+        assert route(a, b, (passage,)) > 3 * at_most_nm
+    except NoAnswerError:
+        assert passage in ("bosporus", "dardanelles")
+
+
+def test_gates_run_from_land_to_land():
+    for name, ends in GATES.items():
+        assert shapely.contains_xy(load_chart().land, *np.transpose(ends)).all(), name
+
+
+def test_routes_cross_the_antimeridian_and_the_pole():
+    assert route((170, 10), (-170, 15)) == pytest.approx(GLOBE.inv(170, 10, -170, 15)[2])
+    assert route((0, 86), (180, 86)) == pytest.approx(480.3, abs=0.1)
+
+
+def test_no_route_is_shorter_by_way_of_a_third_point():
+    ends = to_lon_lat(np.random.default_rng(1).choice(load_chart().coast_ends, (12, 3)))
+    for a, b, c in ends:
+        assert route(a, c) == pytest.approx(route(c, a), rel=1e-3)
+        assert route(a, c) <= 1.001 * (route(a, b) + route(b, c))
+
+
+@pytest.mark.parametrize("form", ["plain", "0 to 360", "projected"])
+def test_a_users_own_land(form, tmp_path, monkeypatch):
+    import geopandas
+
+    island = shapely.box(-30, -5, -20, 5)
+    shapes = geopandas.GeoSeries([island, shapely.Point(0, 0)], crs=4326)
+    shapes = {"0 to 360": shapes.translate(360), "projected": shapes.to_crs(3857)}.get(form, shapes)
+    shapes.to_file(file := tmp_path / "land.gpkg")
+    monkeypatch.setenv("PILOTAGE_CACHE", str(tmp_path))
+    corners = [(-35, 0), (-30, 5), (-20, 5), (-15, 0)]
+    expected_nm = GLOBE.line_length(*np.transpose(corners))
+    assert route(corners[0], corners[-1], land=file) == pytest.approx(expected_nm, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("", "not a vector file"),
+        ('{"type": "Polygon", "coordi', "not a vector file"),
+        (json.dumps({"type": "LineString", "coordinates": [[0, 0], [1, 1]]}), "no polygons"),
+        (shapely.to_geojson(shapely.box(0, 0, 5e5, 5e5)), "not in degrees"),
+    ],
+)
+def test_bad_land_is_refused(content, said, tmp_path):
+    (file := tmp_path / "land.geojson").write_text(content)
+    with pytest.raises(InputError, match=said):
+        load_chart(file)
