@@ -20,6 +20,7 @@ import numpy as np
 
 from pilotage.ship import Navigator
 from pilotage.ship.judge import land_crossings
+from pilotage.ship.planning import METHODS
 from pilotage.ship.waypoints import waypoints
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.places import Place
@@ -98,6 +99,7 @@ def pairs(options: argparse.Namespace) -> Figures:
                     raise
 
     failures, crossings, methods, counts = [], 0, [], []
+    costs: list[list[float]] = []
     for _ in range(options.pairs):
         try:
             route = navigator.route(sea_port(), sea_port())
@@ -106,11 +108,18 @@ def pairs(options: argparse.Namespace) -> Figures:
             continue
         crossings += land_crossings(route.chart, [one.track for one in route.logbooks.values()])
         methods.append(route.method)
+        if "policy" in route.logbooks:
+            costs.append([route.logbooks[method].cost for method in (*METHODS, route.method)])
         counts.append(len(waypoints(route.logbook, route.chart.land)))
+    policy, optimal, shortest, given = np.sum(costs, axis=0)
     return {
         "routes": len(methods),
         "failures": failures,
         "land_crossings": crossings,
+        "policy_arrived": len(costs),
+        "saving_percent_policy_given_optimal": [
+            round(100 * (1 - cost / shortest), 2) for cost in (policy, given, optimal)
+        ],
         "by_policy": methods.count("policy"),
         "gpx_waypoints_median_max": [int(np.median(counts)), max(counts)],
     }

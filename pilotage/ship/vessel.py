@@ -3,13 +3,12 @@
 import os
 from pathlib import Path
 
-import yaml
 from pydantic import Field
 
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
+from pilotage_envs.yaml_files import read_mapping
 
-MAX_BYTES = 65_536
 TRAINED_KN = (8.0, 25.0)
 """The speeds that the bundled policy serves."""
 
@@ -31,16 +30,8 @@ def particulars(file: str | os.PathLike[str] | None, **options: float | None) ->
 
 
 def _read(file: Path) -> Particulars:
-    if not file.is_file():
-        raise InputError(f"{file}: no such vessel file.")
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file} is larger than 64 KiB, the limit for a vessel file.")
-    try:
-        values = yaml.safe_load(file.read_bytes())
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise InputError(f"{file} is not YAML or JSON in Unicode: {cause[:160]}") from error
-    if not isinstance(values, dict) or not values:
+    values = read_mapping(file)
+    if not values:
         raise InputError(f"{file} should have lines such as `speed_kn: 14` and `wave_limit_m: 6`.")
     try:
         return Particulars.parse(values)
