@@ -32,7 +32,7 @@ Figures = dict[str, Any]
 
 
 def _navigator(options: argparse.Namespace) -> Navigator:
-    simulate = None if options.weather else 0
+    simulate = None if options.weather else 4242  # weather that no policy trains in
     return Navigator(options.weather, simulate=simulate, policy=options.policy)
 
 
@@ -85,13 +85,14 @@ def pairs(options: argparse.Namespace) -> Figures:
     """Routes between random ports. Those inland or on the Caspian are not sea ports."""
     navigator, rng = _navigator(options), np.random.default_rng(options.seed)
 
-    def sea_port() -> Place:
+    def sea_port(other: Place | None = None) -> Place:
         while True:
             port = all_ports()[rng.integers(len(all_ports()))]
             place = Place(port.lat, port.lon, str(port))
             try:
                 navigator.steer((0, -30), place)
-                return place
+                if place != other:
+                    return place
             except InputError:
                 continue
             except NoAnswerError:
@@ -101,8 +102,9 @@ def pairs(options: argparse.Namespace) -> Figures:
     failures, crossings, methods, counts = [], 0, [], []
     costs: list[list[float]] = []
     for _ in range(options.pairs):
+        start = sea_port()
         try:
-            route = navigator.route(sea_port(), sea_port())
+            route = navigator.route(start, sea_port(start))
         except (InputError, NoAnswerError) as error:
             failures.append(str(error))
             continue

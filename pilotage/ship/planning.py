@@ -27,6 +27,7 @@ _MARGIN_NM = (180.0, 1200.0)
 _SLOWEST = 4.0
 """Waves make a passage at most this many times as long."""
 _TIE = 1 + 1e-6
+_WORTH_TELLING = 0.02
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ class Planner:
         logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
+        saving = 1 - logbooks["optimal"].cost / logbooks[method].cost
+        if saving > _WORTH_TELLING:
+            notes.append(f"The optimal route costs {saving:.0%} less than the one given.")
         if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:
             notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
         chart = self.seaways.chart

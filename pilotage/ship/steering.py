@@ -59,7 +59,7 @@ class _Order(NamedTuple):
 class Steersman:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
-        self._sight_nm = max(range_nm for range_nm, _ in planner.settings.lookout.rings)
+        self._sight_nm = max(ring[0] for ring in planner.settings.lookout.rings)
         self._fleets: dict[tuple[Point, ...], tuple[Fleet, Array]] = {}
         self._weather: Weather | None = None
 

@@ -178,6 +178,8 @@ def test_the_optimum_goes_round_a_storm(helm, storm):
     assert answer["cost"] == answer["optimal_cost"] < 0.8 * answer["shortest_cost"]
     assert answer["worst_wave_m"] < 5 < 7 < answer["methods"]["shortest"]["worst_wave_m"]
     assert answer["forecast_coverage"] == pytest.approx(1)
+    notes = Navigator(storm, policy=helm()).route(*ACROSS_THE_STORM).notes
+    assert "optimal route costs" in notes[-1]
 
 
 def test_the_wave_limit_is_kept_or_there_is_no_answer(helm, storm):
