@@ -12,6 +12,7 @@ from pydantic import Field
 from pilotage.config import Values, flatten, nest
 from pilotage.recipe import Recipe
 from pilotage.registry import import_from, recipe_for, trainer_for
+from pilotage.remote.parcel import localised
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings, unknown
@@ -68,6 +69,14 @@ class Job:
         job.check()
         return job.replace(values=job.all_values())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the fields: the settings are parsed again where they arrive, for the paths there."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def at_stage(self, stage: int | None) -> Any:
+        """The world's settings at a stage of its curriculum."""
+        return self.world if stage is None else self.world.model_copy(update={"stage": stage})
+
     def replace(self, **changes: Any) -> "Job":
         return dataclasses.replace(self, **changes)
 
@@ -76,7 +85,8 @@ class Job:
         return trainer_for(self.recipe, self.algo_name)
 
     def _group(self, name: str, kind: type[Settings], chosen: Values) -> Any:
-        values = nest({**self.values, **chosen}).get(name) or {}
+        given = {key: localised(value) for key, value in {**self.values, **chosen}.items()}
+        values = nest(given).get(name) or {}
         if not isinstance(values, dict):
             raise InputError(f"{name} is a group of settings, such as {name}.KEY=VALUE.")
         return kind.parse(values, f"{name}.")

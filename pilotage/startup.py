@@ -6,7 +6,10 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
+from pilotage.remote.parcel import ON_WORKER
 from pilotage_envs.errors import InputError
 
 OBJECT_STORE_BYTES = 512 << 20
@@ -54,15 +57,20 @@ def quieten() -> None:
 
 
 @contextmanager
-def ray_running(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[tuple[int, int]]:
-    """Run the block on Ray, and yield how many CPUs and GPUs it has. The arguments are needs."""
+def ray_running(
+    address: str | None, cpus: int = 1, gpus: int = 0, parcel: Path | None = None
+) -> Iterator[int]:
+    """Run the block on a Ray that has `cpus` and `gpus`, and yield all the CPUs that it can have.
+
+    On a cluster, `parcel` becomes the workers' current folder.
+    """
     prepare(address)
     import ray
 
     from pilotage import ray_internals
 
     if ray.is_initialized():  # the caller's own Ray
-        yield _enough(ray.cluster_resources(), cpus, gpus)
+        yield _enough(ray_internals.most_resources(), cpus, gpus)
         return
     quiet = {"log_to_driver": False, "logging_level": logging.CRITICAL}
     try:
@@ -78,11 +86,14 @@ def ray_running(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[t
                     **quiet,
                 )
         else:
+            there: dict[str, Any] = {"env_vars": {**_QUIET, ON_WORKER: "1"}}
+            if parcel and any(parcel.iterdir()):
+                there["working_dir"] = str(parcel)
             try:
-                ray.init(address, **quiet)
+                ray.init(address, runtime_env=there, **quiet)
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"No Ray cluster answers at {address}.") from error
-        yield _enough(ray.cluster_resources(), cpus, gpus)
+        yield _enough(ray_internals.most_resources(), cpus, gpus)
     finally:
         ray.shutdown()
 
@@ -96,7 +107,7 @@ def require_local(cpus: int, gpus: int) -> None:
     _enough(have, cpus, gpus)
 
 
-def _enough(have: dict[str, int], cpus: int, gpus: int) -> tuple[int, int]:
+def _enough(have: dict[str, int], cpus: int, gpus: int) -> int:
     """Ray would wait for ever for what is not there."""
     for kind, wanted in (("CPU", cpus), ("GPU", gpus)):
         if wanted > have.get(kind, 0):
@@ -104,4 +115,4 @@ def _enough(have: dict[str, int], cpus: int, gpus: int) -> tuple[int, int]:
                 f"This needs {wanted} {kind}s and there are {have.get(kind, 0):.0f}."
                 " Lower --workers, --learners or --gpus."
             )
-    return int(have.get("CPU", 0)), int(have.get("GPU", 0))
+    return int(have.get("CPU", 0))

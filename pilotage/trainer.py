@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from pilotage.job import Job
 
 
+class LearnerLostError(RuntimeError):
+    """A machine that held part of the trainer's state is gone. The run goes back a checkpoint."""
+
+
 class Trainer(ABC):
     """One algorithm learning one job.
 

@@ -13,6 +13,7 @@ from pilotage.algorithms.memory import keep_freed_memory
 from pilotage.algorithms.networks import Moments
 from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
+from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 
 
@@ -82,14 +83,23 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
 
     def mean_over_learners(self, values: Tensor) -> Tensor:
         if self.shares > 1:
-            torch.distributed.all_reduce(values)
+            try:
+                torch.distributed.all_reduce(values)
+            except RuntimeError as error:
+                raise LearnerLostError from error
             values /= self.shares
         return values
 
     def moments_of(self, values: Tensor) -> Tensor:
         """The mean and the mean square along the first axis, over all learners."""
         values = values.double()
-        return self.mean_over_learners(torch.stack([values.mean(0), values.square().mean(0)]))
+        parts = (
+            values.sum(0),
+            values.square().sum(0),
+            values.new_full(values.shape[1:], len(values)),
+        )
+        sums = self.mean_over_learners(torch.stack(parts))
+        return sums[:2] / sums[2]
 
     def track(self, moments: Moments, values: Tensor) -> None:
         moments.absorb(self.shares * self.settings.horizon, *self.moments_of(values))

@@ -3,6 +3,7 @@
 import time
 from typing import Any, ClassVar
 
+import ray
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -12,6 +13,7 @@ from pilotage.algorithms.episodes import summarise
 from pilotage.algorithms.runner import Order
 from pilotage.job import Job
 from pilotage.ray_internals import RUNNERS_SYNC_THEMSELVES
+from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 
@@ -19,6 +21,12 @@ PATIENCE_S = 600.0
 """How long to wait for any runner to come back after all were lost."""
 
 Sample = tuple[dict[str, Array], dict[str, float]]
+
+
+def _is_loss(error: Exception) -> bool:
+    """Whether a learner, or the runner that held its sample, went away."""
+    cause = getattr(error, "cause", error)
+    return isinstance(cause, ray.exceptions.RayError | LearnerLostError)
 
 
 class ArrayConfig(AlgorithmConfig):
@@ -67,19 +75,30 @@ class ArrayAlgorithm(Algorithm):
 
     def setup(self, config: Any) -> None:
         super().setup(config)
-        self.world = self.config.job.world
+        self.stage: int | None = None
         self.progress, self.env_steps, self.rounds = 0.0, 0, 1
         self.curves: dict[str, float] = {}
+        self._slowest_s = 0.0
         self.weights = self.on_learners(lambda learner: learner.weights())
         self._ordered = False
 
     def on_learners(self, function: Any) -> Any:
         """Call `function` on every learner, and return the first one's result."""
-        results = [result.get() for result in self.learner_group.foreach_learner(function)]
-        for result in results:
-            if isinstance(result, Exception):
-                raise result
+        began = time.monotonic()
+        calls = self.learner_group.foreach_learner(function, timeout_seconds=self._patience_s)
+        results = [call.get() for call in calls]
+        errors = [result for result in results if isinstance(result, Exception)]
+        if len(results) < self.config.num_learners or any(map(_is_loss, errors)):
+            raise LearnerLostError
+        if errors:
+            raise errors[0]
+        self._slowest_s = max(self._slowest_s, time.monotonic() - began)
         return results[0]
+
+    @property
+    def _patience_s(self) -> float:
+        """A learner that is cut off leaves the others waiting for its gradients, with no error."""
+        return max(45.0, 10 * self._slowest_s) if self.curves else PATIENCE_S
 
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
@@ -108,12 +127,13 @@ class ArrayAlgorithm(Algorithm):
 
         def learn(learner: Any) -> Any:
             own = parts[learner.rank % len(parts) :: learner.shares]
+            own = [ray.get(part) if isinstance(part, ray.ObjectRef) else part for part in own]
             return learner.learn_round(own, progress)
 
         return self.on_learners(learn)
 
     def _order(self) -> None:
-        order = Order(self.weights, self.world, self.env_steps)
+        order = Order(self.weights, self.stage, self.env_steps)
         self.env_runner_group.foreach_env_runner_async(
             "sample_or_error", "sample", kwargs={"order": order}
         )
@@ -122,7 +142,7 @@ class ArrayAlgorithm(Algorithm):
     def _sample(self) -> list[Sample]:
         group = self.env_runner_group
         if not self.config.num_env_runners:
-            return [self.env_runner.sample(Order(self.weights, self.world, self.env_steps))]
+            return [self.env_runner.sample(Order(self.weights, self.stage, self.env_steps))]
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             if not self._ordered:

@@ -98,7 +98,9 @@ class OnPolicyLearner(ArrayLearner):
             for key in parts[0]
         }
         rows = np.flatnonzero(joined.pop("valid"))
-        if not len(rows):
+        counts = torch.tensor([float(len(rows)), float(len(rows) == 0)], device=self.device)
+        usual, empty = self.mean_over_learners(counts).tolist()
+        if empty:
             return {}
         batch = {key: as_tensor(array, self.device) for key, array in joined.items()}
         returns = batch.pop("returns")
@@ -112,9 +114,9 @@ class OnPolicyLearner(ArrayLearner):
             minibatches = max(round(options.envs * options.horizon / options.minibatch), 1)
         for _ in range(epochs):
             order = as_tensor(self.rng.permutation(rows), self.device)
-            for picked in order.tensor_split(min(minibatches, len(rows))):
+            for picked in order.tensor_split(min(minibatches, math.ceil(usual / 2))):
                 loss, curves = self.loss({k: v.index_select(0, picked) for k, v in batch.items()})
-                self.descend(loss)
+                self.descend(loss * (len(rows) / usual))  # each learner counts by its samples
         self.track_inputs(batch["observations"])
         if options.normalise_rewards:
             self.track(model.returns, returns)

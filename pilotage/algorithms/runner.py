@@ -5,6 +5,7 @@ import traceback
 from typing import Any, NamedTuple
 
 import numpy as np
+import ray
 import torch
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
@@ -22,7 +23,8 @@ class Order(NamedTuple):
     """All that a runner needs for a sample, so that one which was restarted needs nothing else."""
 
     weights: dict[str, Array]
-    world: Any
+    stage: int | None
+    """Of the curriculum, if not the job's own."""
     env_steps: int
     """The run's steps so far."""
 
@@ -60,7 +62,7 @@ class ArrayRunner(EnvRunner, Checkpointable):
             DEFAULT_MODULE_ID
         ].build()
         self.module.eval()
-        self._world = None
+        self._stage: int | None = -1
 
     def explore(self, outputs: Array, noise: Array) -> Array:
         raise NotImplementedError
@@ -75,17 +77,17 @@ class ArrayRunner(EnvRunner, Checkpointable):
     def _enter(self, order: Order) -> None:
         """Start afresh in the order's world, on a random stream that no other start has."""
         self.stop()
-        self.env = make_batch(self.config.env_spec, order.world, self.count)
+        self.env = make_batch(self.config.env_spec, self.job.at_stage(order.stage), self.count)
         keys = (self.job.seed, self.worker_index, order.env_steps)
         self.rng = np.random.default_rng(seed_for("train", *keys, 0))
         self._observations, _ = self.env.reset(seed=seed_for("train", *keys, 1))
         self._ended = np.zeros(self.count, bool)
-        self._world, self._log = order.world, EpisodeLog(self.count)
+        self._stage, self._log = order.stage, EpisodeLog(self.count)
 
     @torch.inference_mode()
     def sample(self, order: Order) -> tuple[dict[str, Array], dict[str, float]]:
         """The learner's arrays, and sums for `episodes.summarise`."""
-        if order.world != self._world:
+        if order.stage != self._stage:
             self._enter(order)
         self.load_weights(order.weights)
         horizon, first = self.settings.horizon, np.asarray(self._observations)
@@ -111,7 +113,9 @@ class ArrayRunner(EnvRunner, Checkpointable):
     def sample_or_error(self, order: Order) -> Any:
         """RLlib would take an error in the environment for a lost worker, and try for ever."""
         try:
-            return self.sample(order)
+            arrays, sums = self.sample(order)
+            # Remote learners fetch their samples directly, and not by way of the driver.
+            return ray.put(arrays) if self.job.learners else arrays, sums
         except Exception as error:
             error.add_note(traceback.format_exc())
             return error

@@ -58,6 +58,8 @@ class ArrayTrainer(Trainer):
             raise InputError(f"{job.algo_name} needs {kinds} actions, and {name} has {action}.")
         if job.workers > options.envs:
             raise InputError(f"{job.workers} workers need algo.envs of at least {job.workers}.")
+        if job.learners > 1 and (job.workers % job.learners or not job.workers):
+            raise InputError("--workers must be a multiple of --learners, and not zero.")
         rows = options.envs * options.horizon + getattr(options, "replay_size", 0)
         itemsize = min(getattr(observation.dtype, "itemsize", 4), 4)
         size = rows * math.prod(observation.shape or ()) * itemsize
@@ -75,7 +77,7 @@ class ArrayTrainer(Trainer):
         return self.algorithm.curves
 
     def set_world(self, world: Any) -> None:
-        self.algorithm.world = world
+        self.algorithm.stage = world.stage
 
     def graph(self) -> "onnx.GraphProto":
         from pilotage.algorithms.tracing import trace

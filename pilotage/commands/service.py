@@ -19,7 +19,7 @@ def register(subparsers: Any) -> None:
         add_run_options(parser)
 
     resume = add_command(subparsers, "resume", "Finish a run, or train it for longer.", _resume)
-    resume.add_argument("run", metavar="RUN", help="the run's folder")
+    resume.add_argument("run", metavar="RUN", help="the run's folder, here or in storage")
     _add_budget(resume, " more")
     _add_placement(resume)
 
@@ -55,6 +55,9 @@ def _add_budget(parser: argparse.ArgumentParser, more: str = "") -> None:
 def _add_placement(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", metavar="N", type=int, help="Ray actors that sample")
     parser.add_argument("--address", metavar="A", help="join this Ray cluster, such as auto")
+    parser.add_argument(
+        "--storage", metavar="URI", help="keep a copy here, such as s3://bucket/runs"
+    )
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +80,7 @@ def run_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """`add_run_options` as keywords of `pilotage.train` and `pilotage.search`."""
     from pilotage.config import read_pairs
 
-    names = "config preset steps minutes seed workers address learners gpus out"
+    names = "config preset steps minutes seed workers address storage learners gpus out"
     options = {name: getattr(arguments, name) for name in names.split()}
     return {**options, "settings": read_pairs(arguments.set)}
 
@@ -98,7 +101,8 @@ def _resume(arguments: argparse.Namespace) -> Answer:
     from pilotage import resume
 
     options = {
-        name: getattr(arguments, name) for name in ("steps", "minutes", "workers", "address")
+        name: getattr(arguments, name)
+        for name in ("steps", "minutes", "workers", "address", "storage")
     }
     return run_answer(resume(arguments.run, **options))
 

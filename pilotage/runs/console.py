@@ -50,6 +50,7 @@ def watching() -> Iterator[Watch]:
     try:
         if not bar.disable:
             bar.start()
+        watch.show("starting")
         yield watch
     finally:
         if not bar.disable:

@@ -3,7 +3,7 @@
 import io
 import json
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from pilotage.evaluation import judge
@@ -14,21 +14,29 @@ from pilotage.runs.board import Board, Means
 from pilotage.runs.budget import Budget
 from pilotage.runs.console import Watch
 from pilotage.runs.folder import RunFolder
+from pilotage.runs.placement import shrunk
 from pilotage.runs.training import Tally, Training, validation_curves
+from pilotage.trainer import LearnerLostError
 from pilotage_envs.files import write_whole
 
 CHECKPOINT_EVERY_S = 20.0
 PICTURE_EVERY_S = 60.0
+_SETTLE_S = 30.0
+"""About how long Ray takes to declare a silent node dead."""
 VALIDATIONS = 20
 """Spread evenly over the budget and not the clock, so that a seed and steps fix the policy."""
 
 
 def train_to_budget(run: RunFolder, job: Job, watch: Watch) -> None:
     """Go on from the run's last checkpoint. On an interrupt, save and return early."""
-    last = run.checkpoints()[-1:]
-    training = Training(job, *last)
-    with closing(training.trainer):
-        _Course(run, training, watch).follow(Budget(**run.record["budget"]))
+    while True:
+        training = Training(job, *run.checkpoints()[-1:])
+        with closing(training.trainer), suppress(LearnerLostError):
+            _Course(run, training, watch).follow(Budget(**run.record["budget"]))
+            return
+        watch.show("a learner was lost: going back to the last checkpoint")
+        time.sleep(_SETTLE_S)
+        job = shrunk(job)
 
 
 class _Course:
@@ -68,6 +76,7 @@ class _Course:
     def _save(self, improved: bool) -> None:
         self.run.add_checkpoint(self.tally.env_steps, self.training.save, improved)
         write_whole(self.run.policy, (self.training.best or self.training.policy()).model)
+        self.run.publish(at_most_every_s=CHECKPOINT_EVERY_S / 2)
         self.saved = time.monotonic()
 
     def _log(self, progress: float) -> None:

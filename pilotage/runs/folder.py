@@ -3,6 +3,7 @@
 import importlib.metadata
 import itertools
 import json
+import math
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from filelock import FileLock, Timeout
 from pilotage.job import Job
 from pilotage.recipe import Recipe
 from pilotage.registry import recipe_for
+from pilotage.remote.storage import Mirror, is_uri
 from pilotage.runs.training import Tally
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
@@ -34,6 +36,8 @@ class RunFolder:
         """The content of `run.json`."""
         self.policy = path / "policy.onnx"
         self.picture = path / "policy.png"
+        self.mirror: Mirror | None = None
+        self._published = -math.inf
 
     @staticmethod
     def check_free(out: str | os.PathLike[str] | None) -> None:
@@ -46,7 +50,12 @@ class RunFolder:
 
     @classmethod
     def create(
-        cls, out: str | os.PathLike[str] | None, world: str, job: Job, **record: Any
+        cls,
+        out: str | os.PathLike[str] | None,
+        world: str,
+        job: Job,
+        storage: str | None,
+        **record: Any,
     ) -> "RunFolder":
         """Claim `out`, or a new folder under `runs/`. `world` is the name that finds the recipe."""
         cls.check_free(out)
@@ -54,6 +63,7 @@ class RunFolder:
         stem += time.strftime("-%Y%m%d-%H%M%S")
         for attempt in itertools.count(1):
             path = Path(out or Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
+            mirror = Mirror.claim(storage, path.absolute().name) if storage else None
             try:
                 (path / "checkpoints").mkdir(parents=True)  # fails if another run got there first
                 break
@@ -62,7 +72,9 @@ class RunFolder:
         versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
         about = {"format": FORMAT, "world": world, "command": sys.argv, "versions": versions}
         run = cls(path, {**about, "name": job.recipe.name, "folder": str(job.folder)})
-        run.update(job, **record)
+        run.mirror = mirror
+        run.update(job, storage=mirror and mirror.uri, **record)
+        run.publish()
         return run
 
     @classmethod
@@ -78,6 +90,29 @@ class RunFolder:
         if newer:
             raise InputError(f"{path} is from a newer Pilotage. Upgrade to open it.")
         return cls(Path(path), record)
+
+    @classmethod
+    def reopen(cls, place: str | os.PathLike[str], storage: str | None = None) -> "RunFolder":
+        """Open a run to train it. One in storage is fetched into `runs/` first."""
+        mirror = None
+        if is_uri(place):
+            mirror = Mirror(str(place))
+            place = Path("runs", mirror.name)
+            if place.exists():
+                raise InputError(f"{place} is here already. Resume that, or move it away.")
+            mirror.pull(place)
+        run = cls.open(place)
+        if storage:
+            mirror = Mirror.claim(storage, run.path.absolute().name)
+        run.mirror = mirror or (Mirror(uri) if (uri := run.record.get("storage")) else None)
+        run.record["storage"] = run.mirror and run.mirror.uri
+        return run
+
+    def publish(self, at_most_every_s: float = 0.0) -> None:
+        """Bring the copy in storage up to date, if there is one."""
+        if self.mirror and time.monotonic() >= self._published + at_most_every_s:
+            self.mirror.push(self.path)
+            self._published = time.monotonic()
 
     def update(self, job: Job | None = None, **record: Any) -> None:
         if job:
@@ -97,11 +132,14 @@ class RunFolder:
         except Timeout:
             raise InputError(f"{self.path} is being trained by another process.") from None
         with lock:
-            yield
+            try:
+                yield
+            finally:
+                self.publish()
 
     def checkpoints(self) -> list[Path]:
         """The whole ones, oldest first."""
-        return sorted((self.path / "checkpoints").glob("[0-9]*"))
+        return sorted(file.parent for file in self.path.glob("checkpoints/[0-9]*/tally.json"))
 
     def tally(self) -> Tally:
         """How far the run had come at its last checkpoint."""
@@ -116,9 +154,10 @@ class RunFolder:
         """Write a checkpoint whole, then prune all but the last two and the best."""
         parent = self.path / "checkpoints"
         final, draft = parent / f"{env_steps:015d}{'-best' * best}", parent / ".draft"
-        if final.exists():
+        if (final / "tally.json").exists():
             return
-        shutil.rmtree(draft, ignore_errors=True)
+        for leftover in (draft, final):
+            shutil.rmtree(leftover, ignore_errors=True)
         try:
             draft.mkdir(parents=True)
             save(draft)

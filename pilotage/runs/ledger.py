@@ -40,6 +40,7 @@ class Ledger(tune.Callback):
     def _write(self) -> None:
         records = sorted(self.trials.values(), key=lambda record: record["number"])
         write_whole(self.run.path / "trials.json", json.dumps(records, indent=1))
+        self.run.publish(at_most_every_s=5)
         over = sum(record["status"] != "running" for record in records)
         self.watch.show("searching", over / self.total, f"{over} of {self.total} trials")
 

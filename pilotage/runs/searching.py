@@ -18,10 +18,12 @@ from ray.tune.search.optuna import OptunaSearch
 
 from pilotage.config import Values
 from pilotage.job import Job
+from pilotage.remote.head_disk import head_disk
 from pilotage.runs.budget import Budget
 from pilotage.runs.console import Watch
 from pilotage.runs.folder import RunFolder
 from pilotage.runs.ledger import Ledger
+from pilotage.runs.placement import Placed
 from pilotage.runs.space import Search, Space, resolve_space
 from pilotage.runs.training import Tally
 from pilotage.runs.trial import LOST, Plan, Trial
@@ -82,9 +84,9 @@ def rung_budget(total: Budget, options: Search, at_once: int) -> Budget:
     return total.times(options.share * parallel / (options.trials * each))
 
 
-def run_trials(run: RunFolder, job: Job, watch: Watch, at_once: int) -> None:
+def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
     """Run the trials that `run` does not have yet, and finish those that were cut short."""
-    about = run.record["search"]
+    job, about = place.job, run.record["search"]
     options, space = Search.parse(about["options"]), resolve_space(job, about["space"])
     ledger = Ledger(run, watch, options.trials, options.rungs)
     cut = [record for record in ledger.trials.values() if record["status"] == "running"]
@@ -95,7 +97,7 @@ def run_trials(run: RunFolder, job: Job, watch: Watch, at_once: int) -> None:
     if 0 not in ledger.trials:
         given.insert(0, {**{k: job.values[k] for k in space if k in job.values}, "number": 0})
     resumed = {r["number"]: _zipped(run, r["checkpoint"]) for r in cut if "checkpoint" in r}
-    alone = job.replace(workers=0, learners=0)
+    alone = job.replace(workers=0, learners=0, gpus=0)
     plan = Plan(alone, Budget(**about["rung"]), options.rungs, resumed)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     count = options.trials - len(known)
@@ -105,13 +107,11 @@ def run_trials(run: RunFolder, job: Job, watch: Watch, at_once: int) -> None:
         else:
             searcher = _Proposals(space, given, known, job.seed)
             parameters, strategy = {}, {"search_alg": searcher, "num_samples": count}
-            strategy["max_concurrent_trials"] = at_once
+            strategy["max_concurrent_trials"] = place.cpus
         if options.scheduler == "asha":
             strategy["scheduler"] = ASHAScheduler("rung", max_t=options.rungs, reduction_factor=2)
         tune.Tuner(
-            tune.with_resources(
-                tune.with_parameters(Trial, plan=plan), {"cpu": 1, "gpu": job.gpus}
-            ),
+            tune.with_parameters(Trial, plan=plan),
             param_space=parameters,
             tune_config=tune.TuneConfig(
                 "max", "merit", reuse_actors=True, trial_dirname_creator=_dirname, **strategy
@@ -119,6 +119,7 @@ def run_trials(run: RunFolder, job: Job, watch: Watch, at_once: int) -> None:
             run_config=tune.RunConfig(
                 name=str(time.time_ns()),
                 storage_path=str(run.path.resolve() / ".tune"),
+                storage_filesystem=head_disk() if place.on_cluster else None,
                 callbacks=[ledger],
                 stop=_OnInterrupt(lambda: watch.interrupted),
                 checkpoint_config=tune.CheckpointConfig(num_to_keep=4, checkpoint_frequency=1),

@@ -54,7 +54,7 @@ class Training:
 
     def _enter_stage(self, left: int) -> None:
         if self.tally.stage != left:
-            self.trainer.set_world(self.job.world.model_copy(update={"stage": self.tally.stage}))
+            self.trainer.set_world(self.job.at_stage(self.tally.stage))
 
     def step(self, progress: float) -> dict[str, float]:
         """Learn a little, with schedules at `progress`. Returns curves."""

@@ -1,9 +1,8 @@
 """Train, search and resume: the functions behind the commands."""
 
-import contextlib
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pilotage import startup
@@ -14,6 +13,7 @@ from pilotage.runs.budget import Budget
 from pilotage.runs.console import Watch, watching
 from pilotage.runs.course import conclude, train_to_budget
 from pilotage.runs.folder import RunFolder
+from pilotage.runs.placement import Placed, placed
 from pilotage.runs.space import Search, resolve_space
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
@@ -37,6 +37,7 @@ def train(
     learners: int = 0,
     gpus: int = 0,
     address: str | None = None,
+    storage: str | None = None,
     out: PathLike | None = None,
     test_episodes: int | None = None,
 ) -> dict[str, Any]:
@@ -48,9 +49,9 @@ def train(
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     job = _read(world, algo, preset, settings, config, out, fields)[0]
     budget = budget or Budget(steps=job.recipe.steps)
-    with watching() as watch, _placed(job, workers, address, watch) as (job, _):
+    with watching() as watch, placed(job, workers, address) as (job, *_):
         run = RunFolder.create(
-            out, _name(world), job, budget=budget._asdict(), test_episodes=test_episodes
+            out, _name(world), job, storage, budget=budget._asdict(), test_episodes=test_episodes
         )
         with run.locked():
             return _finish(run, job, watch)
@@ -71,6 +72,7 @@ def search(
     learners: int = 0,
     gpus: int = 0,
     address: str | None = None,
+    storage: str | None = None,
     out: PathLike | None = None,
     test_episodes: int | None = None,
 ) -> dict[str, Any]:
@@ -82,15 +84,17 @@ def search(
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     job, options, written = _read(world, algo, preset, settings, config, out, fields)
     space = {key: {d.kind: d.values} for key, d in resolve_space(job, written or space).items()}
-    with watching() as watch, _placed(job, workers, address, watch, True) as (job, at_once):
+    with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget
 
         began = time.monotonic()
         about = {"options": options.model_dump(), "space": space, "total": total._asdict()}
-        about["rung"] = rung_budget(total, options, at_once)._asdict()
-        run = RunFolder.create(out, _name(world), job, search=about, test_episodes=test_episodes)
+        about["rung"] = rung_budget(total, options, place.cpus)._asdict()
+        run = RunFolder.create(
+            out, _name(world), place.job, storage, search=about, test_episodes=test_episodes
+        )
         with run.locked():
-            job = _search(run, job, watch, at_once, began)
+            job = _search(run, place, watch, began)
             return _finish(run, job, watch)
 
 
@@ -101,28 +105,30 @@ def resume(
     minutes: float | None = None,
     workers: int | None = None,
     address: str | None = None,
+    storage: str | None = None,
     recipe: Recipe | None = None,
 ) -> dict[str, Any]:
     """Finish a run or a search that was cut short. With a budget, train that much more instead.
 
     `recipe` is needed only if the run was started from a `Recipe` object and not a name.
     """
-    more, folder = Budget.given(steps, minutes), RunFolder.open(run)
+    more, folder = Budget.given(steps, minutes), RunFolder.reopen(run, storage)
     job = folder.job(recipe)
     job.check()
-    searching = "budget" not in folder.record
+    searched = None if "budget" in folder.record else _choices(folder.record["search"]["space"])
     if workers is None and address is None:  # the run may have moved to a smaller machine
         startup.prepare()
-        workers = min(job.workers, max(startup.local_cpus() - 1 - job.learners, 0))
+        spare = startup.local_cpus() - 1
+        fits = job.workers + job.learners <= spare + 1
+        job, workers = (job, job.workers) if fits else (job.replace(learners=0), spare)
     elif workers is None:
         workers = job.workers
     with (
         folder.locked(),
         watching() as watch,
-        _placed(job, workers, address, watch, searching) as (job, at_once),
+        placed(job, workers, address, searched) as place,
     ):
-        if searching:
-            job = _search(folder, job, watch, at_once, None)
+        job = place.job if searched is None else _search(folder, place, watch, None)
         if more:
             tally = folder.tally()
             folder.update(budget=more.after(tally.env_steps, tally.seconds)._asdict())
@@ -157,39 +163,15 @@ def _read(
     return job, options, space
 
 
-@contextlib.contextmanager
-def _placed(
-    job: Job, workers: int | None, address: str | None, watch: Watch, searching: bool = False
-) -> Iterator[tuple[Job, int]]:
-    """Fit the job to the machine or cluster, with Ray running if it is needed.
-
-    Yields the job with its number of workers, and how many trials can run at once.
-    """
-    watch.show("starting")
-    startup.prepare(address)
-    job = job.replace(workers=workers or 0)
-    needed = job.workers + job.learners
-    if address is None:
-        startup.require_local(needed, job.gpus * max(job.learners, 1))
-    job.trainer.check(job)
-
-    def fitted(cpus: int) -> Job:
-        usual = job.trainer.default_workers(job.algo, max(cpus - job.learners, 1))
-        return job.replace(workers=usual) if workers is None else job
-
-    local = fitted(startup.local_cpus())
-    if not (searching or address or job.trainer.needs_ray(local)):
-        yield local, 1
-        return
-    with startup.ray_running(address, needed, job.gpus * max(job.learners, 1)) as (cpus, gpus):
-        yield fitted(cpus), min(cpus, gpus // job.gpus) if job.gpus else cpus
+def _choices(space: Mapping[str, Mapping[str, Any]]) -> list[Any]:
+    return [rule.get("choice") for rule in space.values()]
 
 
-def _search(run: RunFolder, job: Job, watch: Watch, at_once: int, began: float | None) -> Job:
+def _search(run: RunFolder, place: Placed, watch: Watch, began: float | None) -> Job:
     from pilotage.runs.searching import adopt_winner, best_trial, run_trials
 
     watch.show("searching", 0)
-    run_trials(run, job, watch, at_once)
+    run_trials(run, place, watch)
     if watch.interrupted:
         best = best_trial(run)
         if best and (policy := run.path / best["checkpoint"] / "best.onnx").exists():
@@ -199,7 +181,7 @@ def _search(run: RunFolder, job: Job, watch: Watch, at_once: int, began: float |
     total, share = Budget(**about["total"]), about["options"]["share"]
     if total.seconds and began:  # what starting up and the trials really took, up to a point
         share = min((time.monotonic() - began) / total.seconds + 0.05, 0.5 + share / 2)
-    return adopt_winner(run, job, total.times(1 - share))
+    return adopt_winner(run, place.job, total.times(1 - share))
 
 
 def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:

@@ -132,7 +132,7 @@ def test_report_has_intervals_over_seeds_and_escapes_names():
     summary = pilotage.report("runs")
     group = next(group for group in summary["groups"] if group["runs"] == 3)
     scores = [result["evaluation"]["mean_return"] for result in results[:3]]
-    half = 4.302653 * np.std(scores, ddof=1) / 3**0.5
+    half = 4.3026527297 * np.std(scores, ddof=1) / 3**0.5
     assert half > 0
     assert group["mean_return"]["interval"] == pytest.approx(
         [np.mean(scores) - half, np.mean(scores) + half]

@@ -21,7 +21,8 @@ _RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 2
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
 _INSTRUMENTS = 14
-_ON_LAND = 1.0
+_ON_LAND = 0.3
+"""Added to a sample on land. The weather there still shows, for the sake of straits."""
 _LANES = 16
 _F: Any = np.float32
 _USUAL_SPEED = 0.9
@@ -37,8 +38,8 @@ class Fan(NamedTuple):
     rings_nm: Array
     ring_points: int
     layout: Array
-    """(5, points, padded to whole vectors): the range in nm, its cosine and sine as an arc, and
-    those of the bearing."""
+    """(6, points, padded to whole vectors): the range in nm, its cosine and sine as an arc,
+    those of the bearing, and the delay in hours."""
     mask: Array
     work: Array
     indices: Array
@@ -46,11 +47,12 @@ class Fan(NamedTuple):
 
 
 def make_fan(lookout: Lookout, mask: Array) -> Fan:
-    rings_nm, half_deg = np.array(sorted(lookout.rings), float).T
+    rings_nm, half_deg, late_hours = np.array(sorted(lookout.rings), float).T
     bearing = np.radians(np.outer(half_deg, np.linspace(-1, 1, lookout.ring_points))).ravel()
     range_nm = np.repeat(rings_nm, lookout.ring_points)
+    late = np.repeat(late_hours, lookout.ring_points)
     arc = range_nm / RADIUS_NM
-    layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)])
+    layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing), late])
     layout = np.pad(layout, [(0, 0), (0, -len(arc) % _LANES)]).astype(np.float32)
     work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((4, layout.shape[1]), "i4")
     return Fan(rings_nm.copy(), lookout.ring_points, layout, mask, work, indices)
@@ -121,7 +123,7 @@ def _place_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
         d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, abeam)
         there = mix(layout[1, k], p, layout[2, k], d)
         lon, lat, east, north = position(there, mix(layout[1, k], d, -layout[2, k], p))
-        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm, clock.shift_deg)
+        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm + layout[5, k], clock.shift_deg)
         row, column, frame = locate(weather, then, lon, lat)
         nearest = np.int32(row + _F(0.5)) * columns + np.int32(column + _F(0.5))
         indices[0, k], indices[1, k] = nearest * frames + np.int32(frame), _mask_cell(lon, lat)
@@ -159,7 +161,7 @@ def _read_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
         wave_m, east, north = mix(_F(1) - later, unpack(cells[2, k]), later, unpack(cells[3, k]))
         run = following(work[_EAST, k], work[_NORTH, k], east, north)
         ratio = cost_per_hour(vessel, wave_m) * _F(vessel.speed_kn) / speed_kn(vessel, wave_m, run)
-        feature = _F(_ON_LAND) if cells[1, k] else min(math.sqrt(ratio) - _F(1), _F(BOUND))
+        feature = min(math.sqrt(ratio) - _F(1) + _F(_ON_LAND) * _F(cells[1, k]), _F(BOUND))
         work[_FEATURE, k] = feature if range_nm[k] < reach_nm else _F(0)
 
 

@@ -1,0 +1,61 @@
+# As aws.yaml, with a GPU on the head for the learner: train with --gpus 1.
+cluster_name: pilotage-gpu
+max_workers: 4
+upscaling_speed: 4.0
+idle_timeout_minutes: 5
+auth_mode: token
+
+provider:
+  type: aws
+  region: us-east-1
+  availability_zone: us-east-1a,us-east-1b,us-east-1c
+  cache_stopped_nodes: false # terminate: a stopped node still bills for its disk
+  # If this group does not exist, the launcher makes it with SSH, and nothing else, open to all.
+  # docs/cluster.md shows how to make it first, open to your address alone.
+  security_group:
+    GroupName: pilotage
+
+auth:
+  ssh_user: ubuntu
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: {CPU: 0, GPU: 1} # its cores are for the driver and its learner; trials go to the workers
+    node_config:
+      InstanceType: g4dn.xlarge
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      BlockDeviceMappings: &disk
+        - DeviceName: /dev/sda1
+          Ebs: {VolumeSize: 100, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
+      MetadataOptions: &metadata {HttpTokens: required}
+  worker:
+    min_workers: 0
+    max_workers: 4
+    resources: {}
+    node_config:
+      InstanceType: c7i.4xlarge
+      ImageId: *image
+      BlockDeviceMappings: *disk
+      MetadataOptions: *metadata
+      InstanceMarketOptions: {MarketType: spot}
+
+# Run `ray up` from the top of the checkout. Only what a node needs is named, because the launcher
+# reads every file under a mount, .venv and runs included, whatever is excluded.
+file_mounts:
+  ~/pilotage/cluster: cluster
+  ~/pilotage/envs: envs
+  ~/pilotage/pilotage: pilotage
+  ~/pilotage/tune: tune
+  ~/pilotage/README.md: README.md
+  ~/pilotage/constraints.txt: constraints.txt
+  ~/pilotage/pyproject.toml: pyproject.toml
+rsync_exclude: ["**/__pycache__"]
+
+# Left out, these would bring a nightly Ray and a dashboard open on every address.
+initialization_commands: []
+setup_commands: [bash ~/pilotage/cluster/node.sh install]
+head_setup_commands: []
+worker_setup_commands: []
+head_start_ray_commands: [bash ~/pilotage/cluster/node.sh head]
+worker_start_ray_commands: [bash ~/pilotage/cluster/node.sh worker]

@@ -1,0 +1,1 @@
+"""What running across machines needs, given that they share no disk."""

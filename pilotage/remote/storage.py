@@ -1,0 +1,93 @@
+"""A copy of a run's folder in storage that outlives the cluster, such as S3."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import write_whole
+
+_RECORDS = ("tally.json", "trials.json", "run.json")
+"""Sent last and in this order, since each vouches for the files before it."""
+
+
+def is_uri(place: object) -> bool:
+    return isinstance(place, str) and "://" in place
+
+
+class Mirror:
+    def __init__(self, uri: str) -> None:
+        from pyarrow import fs
+
+        self.uri = uri
+        try:
+            where = uri if is_uri(uri) else Path(uri).absolute().as_uri()
+            self._system, self._root = fs.FileSystem.from_uri(where)
+            self._there = self._list()
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot use {uri}: {str(error).splitlines()[0]}") from error
+        self._sent: dict[str, Any] = {}
+
+    @classmethod
+    def claim(cls, storage: str, name: str) -> "Mirror":
+        """A place of its own under `storage` for a new run."""
+        base, mark, query = storage.partition("?")
+        mirror = cls(f"{base.rstrip('/')}/{name}{mark}{query}")
+        if mirror._there:
+            raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
+        return mirror
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self._root).name
+
+    def _list(self) -> set[str]:
+        from pyarrow import fs
+
+        found = self._system.get_file_info(fs.FileSelector(self._root, True, True))
+        return {str(PurePosixPath(f.path).relative_to(self._root)) for f in found if f.is_file}
+
+    def push(self, folder: Path) -> None:
+        """Send what has changed, then drop the checkpoints that were pruned."""
+        here = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*")}
+        here = {name: file for name, file in here.items() if _is_kept(name)}
+        for name in sorted(here, key=lambda name: _rank(PurePosixPath(name).name)):
+            try:
+                status = here[name].stat()
+                stamp = status.st_size, status.st_mtime_ns
+                if here[name].is_dir() or self._sent.get(name) == stamp:
+                    continue
+                content = here[name].read_bytes()
+            except FileNotFoundError:  # Tune pruned it just now
+                continue
+            if self._system.type_name == "local":
+                write_whole(Path(self._root, name), content)
+            else:
+                with self._system.open_output_stream(f"{self._root}/{name}", None) as stream:
+                    stream.write(content)
+            self._sent[name] = stamp
+            self._there.add(name)
+        pruned = [n for n in self._there - set(here) if n.startswith(("checkpoints/", ".tune/"))]
+        for name in sorted(pruned, key=lambda name: -_rank(PurePosixPath(name).name)):
+            self._system.delete_file(f"{self._root}/{name}")
+            self._there.remove(name)
+
+    def pull(self, folder: Path) -> None:
+        """Fetch the run into the empty `folder`."""
+        if "run.json" not in self._there:
+            raise InputError(f"{self.uri} is not a run's folder: it has no run.json.")
+        for name in sorted(self._there, key=lambda name: _rank(PurePosixPath(name).name)):
+            if ".." not in PurePosixPath(name).parts:
+                with self._system.open_input_stream(f"{self._root}/{name}", None) as stream:
+                    write_whole(folder / name, stream.read())
+                status = (folder / name).stat()
+                self._sent[name] = status.st_size, status.st_mtime_ns
+
+
+def _rank(name: str) -> int:
+    return _RECORDS.index(name) if name in _RECORDS else -1
+
+
+def _is_kept(name: str) -> bool:
+    if name.startswith(".tune/"):
+        return "/checkpoint_" in name
+    return not any(part.startswith(".") for part in name.split("/"))

@@ -1,0 +1,147 @@
+"""Test hosts: each has its own network, mount and PID namespaces and disk, and no route out."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pilotage_envs.files import cache_folder
+
+ROOT = Path(__file__).parents[2]
+HOME = "/mnt/home"
+ENVIRONMENT = {
+    "HOME": HOME,
+    "PATH": f"{Path(sys.executable).parent}:/usr/sbin:/usr/bin:/sbin:/bin",
+    "TMPDIR": "/mnt/tmp",
+    "RAY_TMPDIR": "/mnt/tmp",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": "a-token-for-these-test-hosts",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "PILOTAGE_CACHE": str(cache_folder()),  # shared only so that each host need not compile
+}
+_BOOT = f"""
+mount -t tmpfs none /mnt && mount -t tmpfs none /dev/shm && mkdir -p {HOME} /mnt/tmp
+echo '{{}}' > {HOME}/ray_bootstrap_config.yaml
+ip link set lo up && echo ready
+while :; do sleep 1; done
+"""
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.3)
+    return found
+
+
+class Host:
+    def __init__(self, address=None):
+        self.address = address
+        line = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
+        self._keeper = subprocess.Popen([*line, "bash", "-ec", _BOOT], stdout=subprocess.PIPE)
+        assert self._keeper.stdout.readline() == b"ready\n"
+        self.pid = psutil.Process(self._keeper.pid).children()[0].pid
+        self.home = Path(f"/proc/{self.pid}/root{HOME}")
+        self.environment = dict(ENVIRONMENT)
+
+    def start(self, command, log="log"):
+        enter = ["nsenter", "--target", str(self.pid), "--net", "--mount", "--pid"]
+        script = f"cd && {{ {command}\n}} >{log}.out 2>{log}.err"
+        line = [*enter, "bash", "-c", script]
+        return subprocess.Popen(line, env=self.environment, stdin=subprocess.DEVNULL)
+
+    def finish(self, process, log="log", seconds=900):
+        assert process.wait(seconds) == 0, self.read(f"{log}.out") + self.read(f"{log}.err")
+        return self.read(f"{log}.out")
+
+    def run(self, command):
+        return self.finish(self.start(command, "last"), "last")
+
+    def answer(self, command):
+        return json.loads(self.run(f"{command} --json"))
+
+    def read(self, name):
+        file = self.home / name
+        return file.read_text() if file.exists() else ""
+
+    def kill(self):
+        """Ending a PID namespace's first process ends all in it."""
+        self._keeper.kill()
+        self._keeper.wait()
+        self._keeper.stdout.close()
+
+    wait_for = staticmethod(wait_for)
+
+
+class Network:
+    def __init__(self):
+        self.switch = Host()
+        self.switch.run("ip link add lan type bridge && ip link set lan up")
+        self.hosts = []
+
+    def add(self):
+        number = len(self.hosts) + 1
+        host = Host(f"10.77.0.{number}")
+        self.hosts.append(host)
+        cable = f"ip link add port{number} master lan up type veth peer name eth0 netns {host.pid}"
+        subprocess.run(
+            ["nsenter", "--target", str(self.switch.pid), "--net", *cable.split()], check=True
+        )
+        # Ray finds a host's address by the default route, which leads to nothing here.
+        host.run(
+            f"ip addr add {host.address}/24 dev eth0 && ip link set eth0 up"
+            " && ip route add default via 10.77.0.254"
+        )
+        return host
+
+    def plug(self, host, connected):
+        port = f"port{self.hosts.index(host) + 1}"
+        self.switch.run(f"ip link set {port} {'master lan' if connected else 'nomaster'}")
+
+    def ray(self, host, head=None, cpus=0):
+        role = f"--address {head.address}:6379" if head else "--head --include-dashboard=false"
+        options = (
+            f"--node-ip-address {host.address} --num-cpus {cpus} --object-store-memory 200000000"
+        )
+        return host.start(f"ray start {role} {options}", "ray")
+
+    def cluster(self, workers=2, cpus=1):
+        """A head with no CPUs for work, which alone has the toy worlds, and its workers."""
+        head, *others = (self.add() for _ in range(1 + workers))
+        shutil.copy(ROOT / "tests" / "service" / "toy_worlds.py", head.home)
+        head.finish(self.ray(head), "ray")
+        for host, process in [(host, self.ray(host, head, cpus)) for host in others]:
+            host.finish(process, "ray")
+        return head, *others
+
+
+@pytest.fixture
+def network():
+    probe = ["unshare", "--net", "--mount", "--pid", "--fork", "ip", "link", "add", "type", "veth"]
+    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("test hosts need root, unshare and ip")
+    network = Network()
+    yield network
+    for host in (*network.hosts, network.switch):
+        host.kill()
+
+
+@pytest.fixture
+def moto(network):
+    """A host that stands in for AWS. Returns the environment that points clients to it."""
+    host = network.add()
+    host.start(f"MOTO_IAM_LOAD_MANAGED_POLICIES=true moto_server -H {host.address} -p 5000", "moto")
+    wait_for(lambda: "Running on" in host.read("moto.err"))
+    return {
+        "AWS_ENDPOINT_URL": f"http://{host.address}:5000",
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_DEFAULT_REGION": "us-east-1",
+    }

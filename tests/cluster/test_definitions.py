@@ -1,0 +1,101 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import pilotage
+from pilotage.remote.storage import Mirror
+from pilotage_envs.errors import InputError
+
+ROOT = Path(__file__).parents[2]
+
+
+def read(name):
+    return yaml.safe_load((ROOT / "cluster" / name).read_text())
+
+
+@pytest.mark.parametrize("name", ["aws.yaml", "aws-gpu.yaml", "hosts.yaml"])
+def test_ray_accepts_the_file_and_adds_no_defaults_of_its_own(name):
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    config = prepare_config(read(name))
+    validate_config(config)
+    commands = [line for key, lines in config.items() if key.endswith("commands") for line in lines]
+    assert all("cluster/node.sh" in line for line in commands)
+    assert config["file_mounts"] == read("aws.yaml")["file_mounts"]
+    assert all((ROOT / source).exists() for source in config["file_mounts"].values())
+
+
+@pytest.mark.parametrize("name", ["aws.yaml", "aws-gpu.yaml"])
+def test_node_configs_have_the_shape_of_run_instances(name):
+    import botocore.session
+    from botocore.validate import ParamValidator
+
+    ec2 = botocore.session.get_session().get_service_model("ec2")
+    shape = ec2.operation_model("RunInstances").input_shape
+    for node_type in read(name)["available_node_types"].values():
+        request = {**node_type["node_config"], "MinCount": 1, "MaxCount": 1}
+        assert not ParamValidator().validate(request, shape).has_errors()
+        assert request["InstanceType"] in shape.members["InstanceType"].enum
+
+
+def test_compose_publishes_on_localhost_only():
+    services = yaml.safe_load((ROOT / "docker" / "compose.yaml").read_text())["services"]
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port.split(":")[0] for port in ports} == {"127.0.0.1"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("own_address", ["", "203.0.113.5/32"])
+def test_the_aws_provider_creates_and_removes_nodes(network, moto, own_address):
+    laptop = network.add()
+    laptop.environment |= moto
+    script = Path(__file__).with_name("launch_on_mock.py")
+    out = laptop.run(f"python {script} {ROOT}/cluster/aws.yaml {own_address}")
+    assert json.loads(out.splitlines()[-1]) == {
+        "nodes": 2,
+        "encrypted": [True, True],
+        "open": [[22, own_address or "0.0.0.0/0"]],
+        "states": ["terminated", "terminated"],
+        "volumes": 0,
+    }
+
+
+def test_storage_holds_a_run_that_resumes_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"steps": 4000, "workers": 0, "storage": "vault", "out": "one"}
+    first = pilotage.train("CartPole-v1", "a2c", **options)
+    shutil.rmtree("one")
+    with pytest.raises(InputError, match="in use"):
+        pilotage.train("CartPole-v1", **options)
+    # An upload that was cut short: without its tally, it does not count as a checkpoint.
+    Path("vault/one/checkpoints/999999999999999/trainer").mkdir(parents=True)
+    Path("vault/one/checkpoints/999999999999999/trainer/learner.pt").touch()
+    more = pilotage.resume(Path("vault/one").absolute().as_uri(), steps=4000)
+    assert more["env_steps"] >= first["env_steps"] + 4000
+    Mirror("vault/one").pull(Path("copy"))
+    assert Path("copy/policy.onnx").read_bytes() == Path(more["policy"]).read_bytes()
+    assert len(list(Path("copy/checkpoints").glob("*/tally.json"))) <= 3
+
+
+@pytest.mark.slow
+def test_two_learners_make_the_same_update_as_one():
+    import numpy as np
+
+    from pilotage import startup
+    from pilotage.job import Job
+
+    settings = {"algo.epochs": 3, "algo.minibatch": 32 * 64, "algo.max_grad_norm": 1e9}
+    job = Job.resolve("CartPole-v1", settings=settings)
+    with startup.ray_running(None, cpus=2):
+        one = job.trainer(job).algorithm
+        two = job.trainer(job.replace(learners=2)).algorithm
+        ((arrays, _),) = one._sample()
+        halves = [{k: np.split(v, [700])[i] for k, v in arrays.items()} for i in (0, 1)]
+        (_, alone), (_, together) = one._learn(halves), two._learn(halves)
+        two.stop()
+    assert abs(alone["net.0.weight"] - one.weights["net.0.weight"]).max() > 1e-3
+    for name in alone.keys() - {"inputs.moments.count", "returns.count"}:
+        np.testing.assert_allclose(together[name], alone[name], atol=2e-5, rtol=1e-4, err_msg=name)
