@@ -6,7 +6,6 @@ ice, and is the one that pilots steer on; the plain one joins it to ends that it
 
 import functools
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.sphere import distances_nm, to_lon_lat, to_points
+from pilotage_envs.ship.warmup import compiling_if_slow
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way
 
 MAX_MOVE_KM = 150.0
@@ -151,10 +151,9 @@ class Seaways:
     def __init__(self, closed: tuple[str, ...], avoid_ice: bool) -> None:
         self.closed, self._avoid_ice = closed, avoid_ice
         self._barred = ("offing", "ice") if avoid_ice else ("offing",)
-        with ThreadPoolExecutor(1) as pool:  # on first use, the two surveys run side by side
-            plain = pool.submit(load_chart, closed=closed)
+        with compiling_if_slow():
+            self._plain = load_chart(closed=closed)
             self.chart = load_chart(closed=closed, barred=self._barred)
-            self._plain = plain.result()
 
     def berth(self, place: Place) -> Berth:
         return _berth(place, self._avoid_ice)

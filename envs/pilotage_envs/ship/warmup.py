@@ -1,0 +1,70 @@
+"""Compiling the world in another process while this one surveys the coast, on a first run."""
+
+import gc
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.ship import coast, corners
+from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.settings import ShipSettings
+from pilotage_envs.ship.sphere import to_points
+from pilotage_envs.ship.voyages import Voyages
+from pilotage_envs.ship.weather import steady
+
+_CACHED_S = 1.0
+"""A chart that takes longer than this to load is being surveyed."""
+
+
+@contextmanager
+def compiling_if_slow() -> Iterator[None]:
+    """If the other process fails, nothing is lost: this one compiles what it needs."""
+    command = [sys.executable, "-P", "-m", __name__]
+    helper = threading.Timer(_CACHED_S, subprocess.run, [command], {"capture_output": True})
+    helper.start()
+    try:
+        yield
+    finally:
+        helper.cancel()
+        helper.join()
+
+
+def landless() -> dict[str, Array]:
+    """The arrays of a chart with no land, which needs no survey but compiles like any other."""
+    cells = 6 * coast.SIDE**2
+    arrays: dict[str, Array] = {
+        "coast_vertices": np.zeros((0, 3)),
+        "coast_room_nm": np.full(cells, 500, np.float32),
+        "coast_first": np.zeros(cells + 1, np.int32),
+        "coast_arcs": np.zeros(0, np.int32),
+        "corners_points": np.zeros((0, 9)),
+        "corners_first": np.zeros(6 * corners.SIDE**2 + 1, np.int32),
+        "corners_seen": np.zeros(0, np.int32),
+        "corners_least_nm": np.zeros(0, np.uint16),
+        "links_first": np.zeros(1, np.int32),
+        "links_to": np.zeros(0, np.int32),
+        "links_nm": np.zeros(0, np.float32),
+        "sea_ends": np.zeros((0, 3)),
+        "coast_ends": np.zeros((0, 3)),
+        "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 8, np.uint8),
+    }
+    for array in arrays.values():
+        array.flags.writeable = False
+    return arrays
+
+
+def sail_once() -> None:
+    ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
+    voyages = Voyages.between(ShipSettings(), Chart(landless(), ()), steady(), ends, voyage)
+    voyages.piloted(lambda seen: np.zeros((len(seen), 1)))
+    voyages.optimal()
+
+
+if __name__ == "__main__":
+    gc.disable()
+    sail_once()
