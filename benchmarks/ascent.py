@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import differential_evolution
 
+from pilotage import Policy
 from pilotage.ascent.launch import search
 from pilotage.ascent.objective import Objective
+from pilotage.ascent.pilots import fly_policy
 from pilotage.ascent.rehearsal import rehearse
 from pilotage.ascent.script import kos_script
 from pilotage.commands import table
@@ -60,12 +62,14 @@ def timed(mission: Mission) -> tuple[Flight, float]:
 
 
 def bodies() -> Rows:
-    yield "body", "km", "bound", "gradient", "s", "bandit", "rule of thumb", "weak upper stage", "s"
+    rivals = "bandit", "policy", "rule of thumb"
+    yield "body", "km", "bound", "gradient", "s", *rivals, "weak upper stage", "s"
     for name in STOCK:
         mission = Mission.of(name)
         best, seconds = timed(mission)
         weak, weak_seconds = timed(with_weak_upper_stage(mission))
-        others = used(search(mission, "bandit")), used(rule_of_thumb(mission))
+        piloted = fly_policy(mission, Policy.bundled("ascent"))
+        others = map(used, (search(mission, "bandit"), piloted, rule_of_thumb(mission)))
         start = name, mission.altitude / 1000, f"{mission.bound():,.1f}"
         yield *start, used(best), f"{seconds:.1f}", *others, used(weak), f"{weak_seconds:.1f}"
 

@@ -10,16 +10,14 @@ from pilotage_envs.ascent.mission import Mission
 
 
 class BanditSettings(OptimiserSettings):
-    epsilon: float = Field(default=0.3, ge=0, le=1)
+    epsilon: float = Field(default=0.6, ge=0, le=1)
     """ε: the share of moves that are picked at random."""
-    lr: float = Field(default=0.5, gt=0, le=1)
+    lr: float = Field(default=0.11, gt=0, le=1)
     """The constant learning rate of each move's quality."""
-    rate_step: float = Field(default=0.01, gt=0, le=1)
+    rate_step: float = Field(default=0.0026, gt=0, le=1)
     """Δω, as a share of the rate."""
-    angle_step_deg: float = Field(default=0.5, gt=0, le=30)
+    angle_step_deg: float = Field(default=0.066, gt=0, le=30)
     """Δθ."""
-    undo: bool = True
-    """Take back a move that lowers the score. Without it, every move stands."""
 
 
 class Bandit(Optimiser):
@@ -38,9 +36,7 @@ class Bandit(Optimiser):
         arm = int(self.random.integers(len(self.quality)) if explore else self.quality.argmax())
         index, down = divmod(arm, 2)
         size = math.radians(settings.angle_step_deg) if index else math.log1p(settings.rate_step)
-        point = self.point.copy()
-        point[index] += -size if down else size
-        value = float(self.objective(point[None])[0])
+        self.point[index] += -size if down else size
+        value = float(self.objective(self.point[None])[0])
         self.quality[arm] += settings.lr * (value - self.value - self.quality[arm])
-        if value > self.value or not settings.undo:
-            self.point, self.value = point, value
+        self.value = value

@@ -42,6 +42,7 @@ class Launch:
     def summary(self) -> dict[str, Any]:
         flight, mission = self.flight, self.flight.mission
         periapsis, apoapsis = flight.apsides
+        gradient = flight if self.method == "gradient" else self.optimum
         return {
             "method": self.method,
             "body": mission.body.name,
@@ -49,8 +50,8 @@ class Launch:
             "delta_v_used": flight.delta_v_used,
             "delta_v_left": flight.delta_v_left,
             "delta_v_bound": mission.bound(apoapsis),
-            "delta_v_rule_of_thumb": _used(self.baseline),
-            "delta_v_gradient": _used(flight if self.method == "gradient" else self.optimum),
+            "delta_v_rule_of_thumb": self.baseline.cost,
+            "delta_v_gradient": gradient.cost if gradient else None,
             "periapsis_m": periapsis,
             "apoapsis_m": apoapsis,
             "losses": flight.losses(),
@@ -135,10 +136,6 @@ def _piloted(mission: Mission, policy: Any) -> Flight | None:
     if flight.failure:
         print(f"The policy's flight {flight.failure}, so gradient takes over.", file=sys.stderr)
     return None if flight.failure else flight
-
-
-def _used(flight: Flight | None) -> float | None:
-    return None if flight is None or flight.failure else flight.delta_v_used
 
 
 def _output(file: str | os.PathLike[str]) -> Path:

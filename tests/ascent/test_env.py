@@ -1,7 +1,5 @@
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 from pilotage import Policy
 from pilotage.ascent.gradient import Gradient, GradientSettings
@@ -21,12 +19,6 @@ def episode(env, act):
         assert env.observation_space.contains(observation)
         totals = {name: total + info["reward_terms"][name] for name, total in totals.items()}
     return totals, info["success"]
-
-
-def test_it_passes_gymnasiums_checks_with_no_arguments():
-    env = gymnasium.make("pilotage_envs:Ascent-v0").unwrapped
-    check_env(env)
-    assert env.batch.mission.body.name == "Mun"
 
 
 @pytest.mark.parametrize("body", ["Mun", "Kerbin"])

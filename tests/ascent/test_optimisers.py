@@ -85,7 +85,6 @@ def test_a_far_target_is_not_reached_below_its_bound(best):
         ("gradient", {}),
         ("gradient", {"curvature": False}),
         ("bandit", {}),
-        ("bandit", {"undo": False}),
     ],
 )
 def test_an_optimiser_improves_and_goes_on_from_its_saved_state(method, settings):

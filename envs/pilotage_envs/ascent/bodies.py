@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pilotage_envs.ascent import units
-from pilotage_envs.ascent.reader import names_a_file, read, read_mapping
+from pilotage_envs.ascent.reader import names_a_file, read
 from pilotage_envs.batch import Array
 from pilotage_envs.settings import Settings, unknown
+from pilotage_envs.yaml_files import read_mapping
 
 GAS_CONSTANT = 8.31446261815324
 

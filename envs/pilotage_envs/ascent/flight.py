@@ -59,6 +59,11 @@ class Flight:
         return self.mission.delta_v - self.delta_v_left
 
     @property
+    def cost(self) -> float | None:
+        """The Δv used, unless the flight failed."""
+        return self.delta_v_used if self.reward else None
+
+    @property
     def apsides(self) -> tuple[float, float]:
         end = self.log[-1]
         return apsides(self.mission.world, end["altitude"], end["up"], end["east"])
