@@ -42,7 +42,7 @@ def register(subparsers: Any) -> None:
     add = parser.add_argument_group("answer").add_argument
     add("--method", choices=("qlearning", "policy", "optimal"), help="default: qlearning")
     add("--policy", metavar="FILE", help="a policy or a run to use instead of the bundled policy")
-    add("--seed", type=int, default=0, metavar="S", help="for Q-learning")
+    add("--seed", type=int, default=0, metavar="S", help="for the random moves")
     add("--truth", metavar="TRAIL", help="a real trail to compare with")
     add("--buffer", type=int, action="append", metavar="CELLS", help="for --truth (default: 2, 5)")
     add(

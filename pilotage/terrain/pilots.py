@@ -17,6 +17,8 @@ from pilotage_envs.terrain.site import Site
 
 MAX_LEG_CELLS = 600
 MAX_STEPS = 200_000_000
+WALKERS = 32
+MOST_RANDOM = 0.1
 
 
 class Walks(NamedTuple):
@@ -44,15 +46,19 @@ def learn_route(site: Site, course: Course, settings: QSettings, seed: int) -> t
     return cells, int(table.steps.sum())
 
 
-def walk(batch: TerrainBatch, act: Callable[[Array], Array], seed: int) -> Walks:
-    """One episode in each env."""
+def walk(
+    batch: TerrainBatch, act: Callable[[Array], Array], seed: int, epsilon: Array | float = 0
+) -> Walks:
+    """One episode in each env. `epsilon` is each one's share of random moves."""
+    rng = np.random.default_rng([seed, 1])
     observations, _ = batch.reset(seed=seed)
     stops, trace = batch.walkers.stops.copy(), [batch.walkers.spot.copy()]
     live, success = np.ones(batch.num_envs, bool), np.zeros(batch.num_envs, bool)
     earned, steps = np.zeros(batch.num_envs), np.zeros(batch.num_envs, int)
     while live.any():
-        actions = np.zeros(batch.num_envs, np.int64)
-        actions[live] = act(observations[live])
+        actions = rng.integers(batch.settings.moves, size=batch.num_envs)
+        if (chosen := live & (rng.random(batch.num_envs) >= epsilon)).any():
+            actions[chosen] = act(observations[chosen])
         observations, rewards, terminated, truncated, info = batch.step(actions)
         trace.append(batch.walkers.spot.copy())
         earned += rewards * live
@@ -63,19 +69,28 @@ def walk(batch: TerrainBatch, act: Callable[[Array], Array], seed: int) -> Walks
     return Walks(stops, spots, success, earned)
 
 
-def follow_policy(site: Site, policy: Policy) -> Array:
-    """The cells of a policy's walk, with no falls, and with the loops of each leg cut out."""
-    batch = TerrainBatch(**{**site.settings.model_dump(), "slip": 0})
+def follow_policy(site: Site, policy: Policy, seed: int) -> Array:
+    """The cheapest of several walks by a policy, with no falls and with their loops cut out.
+
+    All but the first make some random moves, so that they do not all meet the same dead end.
+    """
+    batch = TerrainBatch(WALKERS, **{**site.settings.model_dump(), "slip": 0})
     check_table(policy, batch)
-    walked = walk(batch, policy.act, 0)
-    if not walked.success[0]:
+    walks = walk(batch, policy.act, seed, np.linspace(0, MOST_RANDOM, WALKERS))
+    arrived = np.flatnonzero(walks.success)
+    if not arrived.size:
         raise NoAnswerError("The policy did not arrive")
-    spots, legs = walked.spots[0], []
-    for stop in walked.stops[0, 1:]:
+    routes = [batch.course.joined(_legs(walks.spots[i], walks.stops[i])) for i in arrived]
+    return min(routes, key=lambda cells: batch.course.measure(cells)[0].sum())
+
+
+def _legs(spots: Array, stops: Array) -> list[Array]:
+    legs = []
+    for stop in stops[1:]:
         end = int(np.argmax(spots == stop))
         legs.append(without_loops(spots[: end + 1]))
         spots = spots[end:]
-    return batch.course.joined(legs)
+    return legs
 
 
 def journey_id(course: Course, stops: Array) -> str:

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from pilotage.terrain.pilots import journey_id
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
+from pilotage_envs.terrain.optimum import plan
 from pilotage_envs.terrain.qtable import QSettings, QTable
 from pilotage_envs.terrain.site import Site
 
@@ -23,10 +24,14 @@ STATE = ("values", "steps", "spots", "learned")
 class QLearning(Trainer):
     SETTINGS = QSettings
 
-    def __init__(self, job: "Job") -> None:
-        super().__init__(job)
+    @classmethod
+    def check(cls, job: "Job") -> None:
         if job.world.view != "cell":
             raise InputError("Q-learning fills a table of cells. Set world.view=cell.")
+        plan(Site.open(job.world))  # only to refuse a journey that has no route
+
+    def __init__(self, job: "Job") -> None:
+        super().__init__(job)
         site = Site.open(job.world)
         self.table = QTable(site.course(), site.stops, job.world.reward, job.algo, job.seed)
         self.journey = journey_id(self.table.course, self.table.stops)

@@ -64,7 +64,7 @@ def route(
         if method == "qlearning":
             cells, steps = pilots.learn_route(site, course, learner, seed)
         elif pilot:
-            cells = pilots.follow_policy(site, pilot)
+            cells = pilots.follow_policy(site, pilot, seed)
         found = _allowed(course, cells)
     except NoAnswerError as failure:
         method = "optimal"

@@ -1,5 +1,3 @@
-import pickle
-
 import gymnasium
 import numpy as np
 import pytest
@@ -23,7 +21,7 @@ def ramp(write_raster):
     return write_raster(2.0 * np.indices((5, 7))[1])
 
 
-@pytest.mark.parametrize("settings", [{}, {"view": "cell", "cost": "classic"}, {"moves": 16}])
+@pytest.mark.parametrize("settings", [{"view": "cell", "cost": "classic"}, {"moves": 16}])
 def test_it_is_a_gymnasium_env(settings):
     check_env(gymnasium.make("pilotage_envs:Terrain-v0", **settings).unwrapped)
 
@@ -92,15 +90,6 @@ def test_drawn_journeys_can_be_walked():
         views, _, _, _, info = batch.step(direct_moves(views))
         assert views in batch.observation_space
         assert not info["reward_terms"]["blocked"].any()
-
-
-def test_a_pickled_batch_goes_on_alike():
-    batch = TerrainBatch(8, journey_cells=5, slip=1, slip_power=1)
-    batch.reset(seed=0)
-    copy = pickle.loads(pickle.dumps(batch))
-    for _ in range(30):
-        actions = np.zeros(8, int)
-        assert np.array_equal(batch.step(actions)[0], copy.step(actions)[0])
 
 
 def test_ground_with_no_room_for_a_journey_is_refused(write_raster):

@@ -77,6 +77,7 @@ def test_a_table_in_another_crs(tmp_path):
         ("p.geojson", '{"type": "LineString", "coordinates": [[0, 0], [1, 1]]}', "no points"),
         ("p.geojson", '{"type": "FeatureCollection", "features": []}', "no points"),
         ("p.geojson", '{"type": "Feature", "geometry": null}', "feature 1 has no valid geometry"),
+        ("p.geojson", '{"type": "FeatureCollection", "features": [{}]}', "does not have"),
         ("p.gpx", "", "cannot be read"),
         ("p.xlsx", "", "ends in one of"),
     ],

@@ -19,7 +19,7 @@ _ALL = np.concatenate([_QUARTER @ np.linalg.matrix_power(_TURN, n) for n in rang
 MOVES = {count: _ALL[:: 16 // count] for count in (4, 8, 16)}
 """(rows, columns) of each move, clockwise from north."""
 
-PAD = 24
+PAD = 40
 """The barrier around a board is this wide, so that no move or view needs a bounds check."""
 
 MOVED, BLOCKED, DIED = range(3)

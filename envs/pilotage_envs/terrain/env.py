@@ -13,7 +13,7 @@ from pilotage_envs.terrain import observation, reward
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.dynamics import DIED, Board, slipped, take
 from pilotage_envs.terrain.generator import draw_journeys, regions
-from pilotage_envs.terrain.observation import MEMORY, see_cell, see_local
+from pilotage_envs.terrain.observation import MEMORY, WAKES, remember, see_cell, see_local
 from pilotage_envs.terrain.settings import TerrainSettings
 from pilotage_envs.terrain.site import Site
 
@@ -33,6 +33,8 @@ class Walkers(NamedTuple):
     """The move that action 0 stands for."""
     trace: Array
     """The last `MEMORY` spots."""
+    drift: Array
+    """(envs, wakes, 2) which way it has been going."""
 
 
 class TerrainBatch(Batch):
@@ -40,9 +42,9 @@ class TerrainBatch(Batch):
 
     The keywords are those of `TerrainSettings`.
 
-    Observations: with `view="local"`, the goal's distance, grade and bearing, then for each move
-        its speed, its aim, recent visits, and the grades and barriers along a ray. With
-        `view="cell"`, the leg, the row and the column.
+    Observations: with `view="local"`, the next point's distance and grade, then for each move its
+        speed, aim and length, recent visits and drift, and the barriers and grades along a ray.
+        With `view="cell"`, the leg, the row and the column.
     Actions: a move, counted clockwise; from the one that aims best at the next point in the local
         view, and from north in the cell view.
     Reward: the terms of `Reward`.
@@ -75,6 +77,7 @@ class TerrainBatch(Batch):
             moves_left=np.zeros(num_envs, np.int64),
             facing=np.zeros(num_envs, np.int64),
             trace=np.zeros((num_envs, MEMORY), np.int32),
+            drift=np.zeros((num_envs, len(WAKES), 2)),
         )
 
     def _start(self, which: Array, options: dict[str, Any] | None) -> None:
@@ -86,6 +89,7 @@ class TerrainBatch(Batch):
                     f"{self.course.ground.grid.name} has too little open ground to draw journeys"
                     " on. Give points, or lift barriers with allow_water or max_slope_deg."
                 )
+        self.walkers.trace[which] = self.walkers.drift[which] = 0
         _begin(board, self.walkers, self.settings.patience, which)
         _observe(board, self.walkers, self._level, which, self.observations)
 
@@ -113,8 +117,6 @@ def _begin(board: Board, walkers: Walkers, patience: float, which: Array) -> Non
             cells += math.hypot(to_row - row, to_column - column)
         walkers.spot[env], walkers.leg[env] = stops[0], 0
         walkers.moves_left[env] = SPARE_MOVES + int(patience * cells)
-        for i in range(MEMORY):
-            walkers.trace[env, i] = 0
 
 
 @kernel
@@ -135,11 +137,13 @@ def _step(
         is_last = walkers.leg[env] == walkers.stops.shape[1] - 2
         move = (walkers.facing[env] + actions[env]) % len(board.step)
         result = take(board, spot, slipped(board, spot, move, luck[env]))
-        for term, value in enumerate(reward.terms(board, weights, spot, result, target, is_last)):
+        clock, trace, drift = walkers.moves_left[env], walkers.trace[env], walkers.drift[env]
+        returned = remember(board, spot, result[0], clock, trace, drift)
+        paid = reward.terms(board, weights, spot, result, target, is_last, returned)
+        for term, value in enumerate(paid):
             terms[term, env] = value
 
         walkers.moves_left[env] -= 1
-        walkers.trace[env, walkers.moves_left[env] % MEMORY] = spot
         walkers.spot[env] = result[0]
         walkers.leg[env] += result[0] == target and not is_last
         success[env] = result[0] == target and is_last
@@ -159,5 +163,5 @@ def _observe(board: Board, walkers: Walkers, level: float, which: Array, out: Ar
         if out.shape[1] < observation.SHARED:
             see_cell(board, spot, walkers.leg[env], out[env])
         else:
-            target, trace = _target(walkers, env), walkers.trace[env]
-            walkers.facing[env] = see_local(board, level, spot, target, trace, out[env])
+            target, trace, drift = _target(walkers, env), walkers.trace[env], walkers.drift[env]
+            walkers.facing[env] = see_local(board, level, spot, target, trace, drift, out[env])

@@ -8,12 +8,17 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined
 from pilotage_envs.terrain.dynamics import PAD, Board, move_cost, offset_m
 
-RAY = (1, 2, 4, 7, 12)
+RAY = (1, 2, 4, 7, 12, 20)
 """How many moves ahead the ground is seen, in each direction."""
 MEMORY = 64
 """How many of its last cells the walker remembers."""
-SHARED = 6
-A_MOVE = 3 + 2 * len(RAY)
+WAKES = (8.0, 40.0)
+"""Its drift is a running mean of its moves, over about this many of them."""
+SHARED = 4
+SPEED, AIM, VISITS, LENGTH, DRIFT = range(5)
+AHEAD = DRIFT + len(WAKES)
+"""Where a move's entries for its ray begin: whether it is barred and its grade, at each point."""
+A_MOVE = AHEAD + 2 * len(RAY)
 LIMIT = 3.0
 
 
@@ -24,7 +29,7 @@ def local_size(moves: int) -> int:
 def direct_moves(views: Array) -> Array:
     """The plain baseline for the local view: the open move that aims best and is least trodden."""
     moves = views[:, SHARED:].reshape(len(views), -1, A_MOVE)
-    aim, visits, barred = moves[..., 1], moves[..., 2], moves[..., 3]
+    aim, visits, barred = moves[..., AIM], moves[..., VISITS], moves[..., AHEAD]
     return np.argmax(aim - 2 * visits - 10 * barred, axis=1)
 
 
@@ -43,10 +48,23 @@ def _visits(trace: Array, spot: int) -> float:
 
 
 @inlined
-def see_local(board: Board, level: float, spot: int, target: int, trace: Array, out: Array) -> int:
+def remember(board: Board, spot: int, reached: int, clock: int, trace: Array, drift: Array) -> bool:
+    """Note a step in `trace` (spots) and `drift` (wakes, 2). Returns whether it was a return."""
+    trace[clock % MEMORY] = spot
+    down, across = offset_m(board, spot, reached)
+    for i in range(len(WAKES)):
+        drift[i, 0] += (2 * down - drift[i, 0]) / WAKES[i]
+        drift[i, 1] += (2 * across - drift[i, 1]) / WAKES[i]
+    return _visits(trace, reached) > 0
+
+
+@inlined
+def see_local(
+    board: Board, level: float, spot: int, target: int, trace: Array, drift: Array, out: Array
+) -> int:
     """Write the local view, and return the move that it starts from: the most direct one.
 
-    `level` is the cost of a level cell, and `trace` holds the last `MEMORY` spots.
+    `level` is the cost of a level cell. `trace` and `drift` are the walker's: see `remember`.
     """
     z, moves, row = board.height_m, len(board.step), spot // board.width
     down, across = offset_m(board, spot, target)
@@ -62,25 +80,28 @@ def see_local(board: Board, level: float, spot: int, target: int, trace: Array, 
     out[0] = _clipped(distance_m / cell_m / 50)
     out[1] = 2 / (1 + distance_m / cell_m / 4)
     out[2] = _clipped(3 * (z[target] - z[spot]) / distance_m)
-    out[3] = _clipped(3 * (board.heading[facing, 0] * across - board.heading[facing, 1] * down))
-    out[4] = _clipped(3 * (board.length_m[row, facing] / cell_m - 1))
-    out[5] = _visits(trace, spot)
+    out[3] = _visits(trace, spot)
     for turn in range(moves):
         move, at = (facing + turn) & (moves - 1), SHARED + turn * A_MOVE
         step, length_m = board.step[move], board.length_m[row, move]
         cost = move_cost(board, spot, row, move)
-        out[at] = _clipped(level / cost * length_m / cell_m)
-        out[at + 1] = board.heading[move, 0] * down + board.heading[move, 1] * across
-        out[at + 2] = _visits(trace, spot + step)
+        south, east = board.heading[move, 0], board.heading[move, 1]
+        out[at + SPEED] = _clipped(level / cost * length_m / cell_m)
+        out[at + AIM] = south * down + east * across
+        out[at + VISITS] = _visits(trace, spot + step)
+        out[at + LENGTH] = _clipped(2 * (length_m / cell_m - 1))
+        for i in range(len(WAKES)):
+            out[at + DRIFT + i] = _clipped((south * drift[i, 0] + east * drift[i, 1]) / cell_m)
         last, last_m, scale = 0, z[spot], 2 / length_m
         for i in range(len(RAY)):
             height_m = z[spot + RAY[i] * step]
             barred = np.isnan(height_m) or (i == 0 and cost == np.inf)
-            out[at + 3 + 2 * i] = barred
+            out[at + AHEAD + 2 * i] = barred
             if barred:
-                out[at + 4 + 2 * i] = 0
+                out[at + AHEAD + 2 * i + 1] = 0
             else:
-                out[at + 4 + 2 * i] = _clipped((height_m - last_m) * scale / (RAY[i] - last))
+                grade = (height_m - last_m) * scale / (RAY[i] - last)
+                out[at + AHEAD + 2 * i + 1] = _clipped(grade)
                 last, last_m = RAY[i], height_m
     return facing
 

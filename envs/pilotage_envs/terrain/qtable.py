@@ -143,7 +143,8 @@ def _best(values: Array, spot: int) -> tuple[int, float]:
 def _earned(
     board: Board, weights: reward.Weights, spot: int, result: tuple[int, float, int], goal: int
 ) -> float:
-    cost, progress, _, _, blocked, edge = reward.terms(board, weights, spot, result, goal, True)
+    paid = reward.terms(board, weights, spot, result, goal, True, False)
+    cost, progress, _, _, blocked, edge, _ = paid
     return cost + progress + blocked + edge
 
 

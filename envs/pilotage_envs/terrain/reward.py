@@ -7,7 +7,7 @@ from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.terrain.dynamics import BLOCKED, CLASSIC, DIED, Board, offset_m, price
 from pilotage_envs.terrain.settings import Reward
 
-TERMS = ("cost", "progress", "checkpoint", "summit", "blocked", "edge")
+TERMS = ("cost", "progress", "checkpoint", "summit", "blocked", "edge", "revisit")
 
 
 class Weights(NamedTuple):
@@ -19,6 +19,7 @@ class Weights(NamedTuple):
     summit: float
     blocked: float
     edge: float
+    revisit: float
 
 
 @kernel
@@ -49,7 +50,8 @@ def terms(
     result: tuple[int, float, int],
     target: int,
     is_last: bool,
-) -> tuple[float, float, float, float, float, float]:
+    returned: bool,
+) -> tuple[float, ...]:
     """The `TERMS` for a step from `spot` towards `target`, given what `take` returned."""
     reached, cost, outcome = result
     gained_m = 0.0
@@ -62,4 +64,5 @@ def terms(
         weights.summit * (reached == target and is_last),
         -weights.blocked * (outcome == BLOCKED),
         -weights.edge * (outcome == DIED),
+        -weights.revisit * returned,
     )

@@ -27,6 +27,8 @@ class Reward(Settings):
     """Charged for a move into a barrier, which leaves the walker in place."""
     edge: float = Field(default=100.0, ge=0)
     """Charged for stepping on a deadly edge."""
+    revisit: float = Field(default=0.0, ge=0)
+    """Charged for a return to a recent cell. A table has no memory, and is not charged."""
 
 
 class ClassicCost(Settings):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 import warnings
@@ -105,7 +106,17 @@ def _features(path: Path, gpx_layers: tuple[str, ...]) -> Any:
         ) from error
     if broken.size:
         raise InputError(f"{path}: feature {broken[0] + 1} has no valid geometry. Mend or drop it.")
+    if len(features) < _features_listed(path):
+        raise InputError(f'{path}: one of its features does not have "type": "Feature".')
     return features[~features.geometry.is_empty]
+
+
+def _features_listed(path: Path) -> int:
+    """The length of a GeoJSON file's list, of which GDAL skips a faulty item without a word."""
+    try:
+        return len(json.loads(path.read_bytes())["features"])
+    except (ValueError, KeyError, TypeError):
+        return 0
 
 
 def _table(path: Path) -> tuple[Array, bool]:

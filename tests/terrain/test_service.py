@@ -1,0 +1,77 @@
+"""The world under the training service, and the bundled policy."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pilotage
+from pilotage.terrain.routing import route
+from pilotage_envs.errors import InputError
+
+
+def test_the_bundled_policy_walks_real_ground_that_it_never_saw():
+    figures = pilotage.evaluate("terrain", episodes=1000)
+    assert figures["success_rate"] >= 0.95
+    assert figures["cost_ratio"] <= min(1.15, figures["references"]["direct"]["cost_ratio"])
+
+
+def test_the_bundled_policy_gives_a_route_through_checkpoints():
+    found = route(method="policy")
+    assert found["method"] == "policy"
+    assert 1 <= found["cost"] / found["optimal_cost"] < 1.15
+    assert [-84.205, 36.5] in found["track"]
+    with pytest.raises(InputError, match="trained with moves 8, not 16"):
+        route(method="policy", moves=16)
+
+
+def test_the_planner_takes_over_from_a_policy_that_runs_out_of_time(write_raster):
+    heights = [
+        [float("nan") if row == 60 and column > 1 else 0 for column in range(300)]
+        for row in range(99)
+    ]
+    ends = {"places": [(410, 2900), (380, 2900)], "allow_water": True}
+    found = route(write_raster(heights), method="policy", **ends)
+    assert found["method"] == "optimal"
+    assert "did not arrive" in found["notes"][-1]
+
+
+@pytest.mark.slow
+def test_q_learning_trains_and_resumes(command, tmp_path):
+    run = tmp_path / "run"
+    early = command("train", "terrain", "--preset", "classic", "--steps", 1, "--out", run)
+    assert early["evaluation"]["success_rate"] == 0
+    late = command("resume", run, "--steps", 20_000_000)
+    assert late["evaluation"]["cost_ratio"] == pytest.approx(1, abs=1e-3)
+    assert list(run.rglob("events.out.tfevents*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_a_network_learns_to_arrive(algo, tmp_path):
+    settings = {"world.journey_cells": 20, "algo.envs": 64}
+    trained = pilotage.train(
+        "terrain",
+        algo,
+        None,
+        settings,
+        steps=150_000,
+        workers=0,
+        test_episodes=100,
+        out=tmp_path / "run",
+    )
+    assert trained["evaluation"]["success_rate"] > 0.8
+
+
+@pytest.mark.slow
+def test_the_study_names_its_quickest_trial(tmp_path):
+    script = Path(__file__).parents[2] / "tune" / "terrain_qlearning.py"
+    line = [sys.executable, script, "--smoke", "--json", "--out", tmp_path / "run"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    assert len({str(trial["chosen"]) for trial in summary["trials"]}) == 4
+    assert summary["quickest"] in range(4)
+    assert summary["evaluation"]["cost_ratio"] < 1.001
