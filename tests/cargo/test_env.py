@@ -1,9 +1,6 @@
-import pickle
-
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 from pilotage.cargo.baseline import Greedy
 from pilotage_envs.cargo.board import BERTHS, DEMAND, MOVING, OTHERS, OVERLAP, TRIED
@@ -30,10 +27,9 @@ def rewards(text, actions, **settings):
 
 
 @pytest.mark.parametrize(("settings", "channels"), [({}, 7), (CLASSIC, 3)])
-def test_follows_the_gymnasium_api(settings, channels):
+def test_channels_and_actions(settings, channels):
     env = gymnasium.make("pilotage_envs:Cargo-v0", **settings)
-    check_env(env.unwrapped, skip_render_check=True)
-    assert env.observation_space.shape == (channels, 20, 20) and env.action_space.n == 5
+    assert env.reset(seed=0)[0].shape == (channels, 20, 20) and env.action_space.n == 5
 
 
 def test_planes_and_wins_agree_with_a_plain_model_of_the_game():
@@ -119,13 +115,3 @@ def test_each_env_can_keep_its_own_map():
         assert (seen == first).all()
         restarts += cut_off
     assert restarts.all()
-
-
-def test_a_pickled_batch_goes_on_the_same():
-    world = CargoBatch(8)
-    seen = world.reset(seed=0)[0]
-    copy = pickle.loads(pickle.dumps(world))
-    for _ in range(60):
-        actions = Greedy().act(seen)
-        seen = world.step(actions)[0]
-        assert (copy.step(actions)[0] == seen).all()

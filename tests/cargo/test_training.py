@@ -1,0 +1,42 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pilotage
+from pilotage.cargo.solving import solve
+from pilotage_envs.cargo.maps import designed_maps
+from pilotage_envs.cargo.plans import is_valid
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_short_run_learns_to_pack_larger_maps_than_it_saw(tmp_path):
+    run = pilotage.train("cargo", steps=100_000, workers=0, out=tmp_path / "run")
+    figures = pilotage.evaluate("cargo", run["policy"], 50, settings={"world.sides": [30, 40]})
+    assert figures["success_rate"] >= 0.9 and figures["moves_ratio"] <= 1.15
+
+
+def test_the_classic_preset_makes_a_policy_for_any_grid(tmp_path):
+    small = {"world.sides": [4, 5], "world.patience": 2, "algo.envs": 16, "algo.warmup": 0}
+    run = pilotage.train(
+        "cargo", preset="classic", settings=small, steps=4000, workers=0, out=tmp_path / "run"
+    )
+    policy = pilotage.Policy.load(run["policy"])
+    assert policy.settings == {"observation": "classic", "turns": "every_step"}
+    assert policy.act(np.zeros((2, 3, 33, 7))).shape == (2,)
+    chart = designed_maps()[-1]
+    assert is_valid(chart, solve(chart, policy=policy).moves)
+
+
+def test_the_study_ends_in_a_policy(tmp_path):
+    script = Path(__file__).parents[2] / "tune" / "cargo_dqn.py"
+    line = [sys.executable, script, "--smoke", "--json", "--out", tmp_path / "study"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    answer = json.loads(done.stdout)
+    assert pilotage.Policy.load(answer["policy"]).world == "cargo"
+    assert answer["env_steps"] > 0 and answer["evaluation"]["episodes"] == 100
