@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import os
 import pkgutil
 import re
 import sys
@@ -50,7 +51,11 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
         return _fail(f"{where}{error.strerror or error}.", 2)
     except KeyboardInterrupt as interrupt:
         return _fail(str(interrupt) or "Interrupted.", 130)
-    print(json.dumps(answer.data, allow_nan=False, default=str) if arguments.json else answer.text)
+    text = json.dumps(answer.data, allow_nan=False, default=str) if arguments.json else answer.text
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # piped to `head`, say
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 
 

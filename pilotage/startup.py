@@ -76,6 +76,7 @@ def ray_running(
     try:
         if address is None:
             require_local(cpus, gpus)
+            os.environ.setdefault("RAY_worker_niceness", "0")
             with ray_internals.without_dashboard():
                 ray.init(
                     "local",

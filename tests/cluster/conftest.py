@@ -21,6 +21,7 @@ ENVIRONMENT = {
     "RAY_TMPDIR": "/mnt/tmp",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
+    "RAY_worker_niceness": "0",
     "RAY_AUTH_TOKEN": "a-token-for-these-test-hosts",
     "AWS_EC2_METADATA_DISABLED": "true",
     "PILOTAGE_CACHE": str(cache_folder()),  # shared only so that each host need not compile

@@ -11,7 +11,7 @@ from pilotage_envs.ship.sphere import RADIUS_NM
 from pilotage_envs.ship.wayfinding import NO_WAY, Way
 
 SHORTEST_NM = 200.0
-COASTAL_SHARE = 0.3
+COASTAL_SHARE = 0.4
 _CANDIDATES = 4096
 
 

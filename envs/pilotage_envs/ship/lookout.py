@@ -38,8 +38,8 @@ class Fan(NamedTuple):
     rings_nm: Array
     ring_points: int
     layout: Array
-    """(6, points, padded to whole vectors): the range in nm, its cosine and sine as an arc,
-    those of the bearing, and the delay in hours."""
+    """(5, points, padded to whole vectors): the range in nm, its cosine and sine as an arc, and
+    those of the bearing."""
     mask: Array
     work: Array
     indices: Array
@@ -47,12 +47,11 @@ class Fan(NamedTuple):
 
 
 def make_fan(lookout: Lookout, mask: Array) -> Fan:
-    rings_nm, half_deg, late_hours = np.array(sorted(lookout.rings), float).T
+    rings_nm, half_deg = np.array(sorted(lookout.rings), float).T
     bearing = np.radians(np.outer(half_deg, np.linspace(-1, 1, lookout.ring_points))).ravel()
     range_nm = np.repeat(rings_nm, lookout.ring_points)
-    late = np.repeat(late_hours, lookout.ring_points)
     arc = range_nm / RADIUS_NM
-    layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing), late])
+    layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)])
     layout = np.pad(layout, [(0, 0), (0, -len(arc) % _LANES)]).astype(np.float32)
     work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((4, layout.shape[1]), "i4")
     return Fan(rings_nm.copy(), lookout.ring_points, layout, mask, work, indices)
@@ -123,7 +122,7 @@ def _place_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
         d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, abeam)
         there = mix(layout[1, k], p, layout[2, k], d)
         lon, lat, east, north = position(there, mix(layout[1, k], d, -layout[2, k], p))
-        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm + layout[5, k], clock.shift_deg)
+        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm, clock.shift_deg)
         row, column, frame = locate(weather, then, lon, lat)
         nearest = np.int32(row + _F(0.5)) * columns + np.int32(column + _F(0.5))
         indices[0, k], indices[1, k] = nearest * frames + np.int32(frame), _mask_cell(lon, lat)

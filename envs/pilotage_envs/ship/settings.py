@@ -11,11 +11,7 @@ from pilotage_envs.ship.passages import passage_name
 STAGE_REACH_NM = (1000.0, 2500.0, 5000.0, 10_800.0)
 """How far apart the ends of a journey can be at each curriculum stage."""
 
-Ring = tuple[
-    Annotated[float, Field(gt=0, le=5000)],
-    Annotated[float, Field(gt=0, le=180)],
-    Annotated[float, Field(ge=-240, le=240)],
-]
+Ring = tuple[Annotated[float, Field(gt=0, le=5000)], Annotated[float, Field(gt=0, le=180)]]
 
 
 class Reward(Settings):
@@ -40,18 +36,17 @@ class Lookout(Settings):
 
     rings: tuple[Ring, ...] = Field(
         default=(
-            (60, 90, 0),
-            (150, 75, 0),
-            (280, 62, 0),
-            (470, 50, 0),
-            (740, 42, 0),
-            (1120, 32, 0),
+            (60, 90),
+            (150, 75),
+            (280, 62),
+            (470, 50),
+            (740, 42),
+            (1120, 32),
         ),
         min_length=1,
         max_length=32,
     )
-    """Arcs ahead where the weather is sampled: (range in nautical miles, degrees to each side,
-    hours after the ship would be there). A late ring shows what holding back would bring."""
+    """Arcs ahead where the weather is sampled: (range in nautical miles, degrees to each side)."""
     ring_points: int = Field(default=8, ge=2, le=64)
     """Samples along each arc."""
 
