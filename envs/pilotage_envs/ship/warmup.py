@@ -17,7 +17,7 @@ from pilotage_envs.ship.sphere import to_points
 from pilotage_envs.ship.voyages import Voyages
 from pilotage_envs.ship.weather import steady
 
-_CACHED_S = 1.0
+_CACHED_S = 0.5
 """A chart that takes longer than this to load is being surveyed."""
 
 
