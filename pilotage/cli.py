@@ -7,8 +7,8 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from pilotage import commands
@@ -40,7 +40,7 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
     from pilotage_envs.errors import InputError, NoAnswerError
 
     try:
-        with redirect_stdout(sys.stderr):  # standard output is for the answer alone
+        with _output_to_errors():
             answer = arguments.handler(arguments)
     except InputError as error:
         return _fail(str(error), 2)
@@ -57,6 +57,19 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
     except BrokenPipeError:  # piped to `head`, say
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+@contextmanager
+def _output_to_errors() -> Iterator[None]:
+    """Keep standard output for the answer, whatever a library or an environment prints."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _fail(message: str, status: int) -> int:

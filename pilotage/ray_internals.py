@@ -40,12 +40,18 @@ def without_dashboard() -> Iterator[None]:
 def build_algorithm(config: Any) -> Any:
     """`config.build_algo()`, with no folder left in `~/ray_results`, and with no Ray if none runs.
 
-    Without workers, RLlib needs Ray only to store its config for them.
+    RLlib puts its config in the object store for its workers, even if it has none. Passed by value
+    instead, the config needs no Ray, and is sure to be there when a worker is restarted.
     """
     from ray.tune import Trainable
 
-    logging.getLogger("ray.rllib").setLevel(logging.CRITICAL)  # importing RLlib resets it
-    put = ray.put if ray.is_initialized() else lambda value: value
+    for handler in logging.getLogger("ray.rllib").handlers:  # RLlib keeps resetting its logger
+        handler.setLevel(logging.CRITICAL)
+    store = ray.put
+
+    def put(value: Any) -> Any:
+        return store(value) if ray.is_initialized() and not hasattr(value, "algo_class") else value
+
     with mock.patch.object(ray, "put", put), mock.patch.object(Trainable, "_setup_logdir"):
         return config.build_algo()
 

@@ -69,7 +69,7 @@ def recipe_for(world: str | Recipe, folder: Path | None = None) -> Recipe:
         return recipe_for(name.removesuffix("-v0"))
     if name not in gymnasium.registry:
         raise unknown("world", name, [*world_names(), *gymnasium.registry])
-    return Recipe(name=name, env_id=world, settings=Keywords, steps=500_000)
+    return Recipe(name=name, env_id=world, settings=Keywords, steps=300_000)
 
 
 def trainer_for(recipe: Recipe, algo: str) -> type[Trainer]:

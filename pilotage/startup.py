@@ -19,7 +19,6 @@ _QUIET = {
     "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call must fail, not start an open Ray of its own
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
-    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -87,7 +86,10 @@ def ray_running(
                     **quiet,
                 )
         else:
-            there: dict[str, Any] = {"env_vars": {**_QUIET, ON_WORKER: "1"}}
+            there: dict[str, Any] = {
+                "env_vars": {**_QUIET, ON_WORKER: "1"},
+                "worker_process_setup_hook": "pilotage.remote.network.use_rays_interface",
+            }
             if parcel and any(parcel.iterdir()):
                 there["working_dir"] = str(parcel)
             try:

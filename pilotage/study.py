@@ -10,10 +10,18 @@ from pilotage.commands import Answer, Handler, answered_by
 from pilotage.commands.service import add_run_options, run_answer, run_options
 
 
-def run_script(description: str | None, handler: Handler) -> NoReturn:
-    """Parse a study's options, among them `--smoke`, call `handler` and exit."""
+def run_script(description: str | None, handler: Handler, seeds: int | None = None) -> NoReturn:
+    """Parse a study's options, among them `--smoke`, call `handler` and exit.
+
+    A study that repeats its runs gives its usual number of `seeds`, and gets `--seeds`.
+    """
     parser = answered_by(Parser(description=description), handler)
     parser.add_argument("--smoke", action="store_true", help="a quick run that only shows it works")
+    if seeds:
+        choices, about = range(1, 101), f"how many, from --seed on; default: {seeds}"
+        parser.add_argument(
+            "--seeds", metavar="N", type=int, choices=choices, default=seeds, help=about
+        )
     add_run_options(parser)
     sys.exit(execute(parser))
 

@@ -63,6 +63,8 @@ def test_single_equals_a_batch_of_one(name):
 
 
 def test_a_pickled_batch_goes_on_alike(name):
+    if name.endswith("Lander-v0"):
+        pytest.skip("Box2D cannot pickle its state")
     batch = gymnasium.make_vec(name, 2)
     batch.reset(seed=0)
     play(batch, 5)

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-WORLDS = ("Ship", "Terrain", "Cargo", "Ascent")
+WORLDS = ("Ship", "Terrain", "Cargo", "Ascent", "Lander")
 
 for _name in WORLDS:
     _module = f"pilotage_envs.{_name.lower()}.env"

@@ -109,6 +109,7 @@ class DQN(Learning):
     hidden: tuple[Width, ...] = (128, 128)
     activation: Literal["tanh", "relu"] = "relu"
     max_grad_norm: float = Field(default=10.0, gt=0)
+    reward_scale: float = Field(default=0.1, gt=0)  # or the Huber loss mutes rare, large errors
     epsilon: Epsilon = Epsilon()
     minibatch: int = Field(default=256, ge=1)
     """Transitions in a gradient step."""
@@ -118,7 +119,7 @@ class DQN(Learning):
     """Transitions kept, an equal share from each environment."""
     warmup: int = Field(default=2_000, ge=0)
     """Transitions to gather before learning begins."""
-    n_step: int = Field(default=3, ge=1, le=1000)
+    n_step: int = Field(default=5, ge=1, le=1000)
     """Rewards summed before bootstrapping; fewer at the end of a `horizon`."""
     target_every: int = Field(default=100, ge=1)
     """Gradient steps between copies to the target network."""

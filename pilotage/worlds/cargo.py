@@ -22,6 +22,7 @@ RECIPE = Recipe(
             "algo.lr_end": 0.02,
             "algo.gamma": 0.98,
             "algo.n_step": 2,
+            "algo.reward_scale": 1.0,
             "algo.target_every": 30,
             "algo.epsilon.end": 0.1,
             "algo.epsilon.steps": 40_000,

@@ -27,6 +27,10 @@ SPACE = {
     "curriculum.start": {"choice": list(range(len(STAGE_REACH_NM)))},
 }
 
+_FAR_RINGS = [
+    (50, 100), (120, 85), (220, 75), (360, 65), (560, 55), (850, 45), (1300, 36), (2000, 28),
+]  # fmt: skip
+
 RECIPE = Recipe(
     name="ship",
     env_id="pilotage_envs:Ship-v0",
@@ -54,16 +58,7 @@ RECIPE = Recipe(
     presets={
         # The bundled policy's: it sees more, in more weather, at any speed from 8 to 25 knots.
         "navigator": {
-            "world.lookout.rings": [
-                (50, 100),
-                (120, 85),
-                (220, 75),
-                (360, 65),
-                (560, 55),
-                (850, 45),
-                (1300, 36),
-                (2000, 28),
-            ],
+            "world.lookout.rings": _FAR_RINGS,
             "world.lookout.ring_points": 12,
             "world.weather_days": 128,
             "world.speed_spread": 1.8,
@@ -74,7 +69,7 @@ RECIPE = Recipe(
             "algo.lr": 2e-3,
             "algo.lr_end": 0.02,
         },
-    },  # fmt: skip
+    },
     space=dict.fromkeys(("ppo", "a2c", "reinforce"), SPACE),
     stages=len(STAGE_REACH_NM),
     steps=30_000_000,

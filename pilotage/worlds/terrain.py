@@ -50,6 +50,7 @@ NETWORK = {
 LEARNERS: dict[str, dict[str, Any]] = {
     "ppo": {"algo.horizon": 32, "algo.epochs": 2, "algo.minibatch": 1024, "algo.lr": 3e-3},
     "dqn": {
+        "algo.n_step": 3,
         "algo.envs": 256,
         "algo.minibatch": 512,
         "algo.replay_ratio": 2,

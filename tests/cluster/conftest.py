@@ -34,10 +34,11 @@ while :; do sleep 1; done
 """
 
 
-def wait_for(condition, seconds=300):
+def wait_for(condition, job=None, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "timed out"
+        assert job is None or job.poll() is None, "the job ended too soon"
         time.sleep(0.3)
     return found
 

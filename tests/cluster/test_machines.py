@@ -44,7 +44,7 @@ def test_a_search_uses_both_workers_and_ends_on_the_head(network):
 @pytest.mark.parametrize("fault", ["killed", "cut off"])
 def test_a_search_outlives_a_worker(network, fault):
     head, _, victim = network.cluster()
-    job = head.start(f"{SEARCH} --set search.trials=4 --minutes 2 --workers 0 --json")
+    job = head.start(f"{SEARCH} --set search.trials=4 --minutes 1 --workers 0 --json")
     head.wait_for(
         lambda: any(
             t.get("worker") == victim.address and "checkpoint" in t and t["rung"] < 3
@@ -68,9 +68,9 @@ def test_a_search_outlives_a_worker(network, fault):
 def test_a_spread_run_outlives_a_worker(network, fault):
     head, _, victim = network.cluster(cpus=2)
     job = head.start(f"{SPREAD} --minutes 0.5 --json")
-    before = head.wait_for(lambda: saved_steps(head))
+    before = head.wait_for(lambda: saved_steps(head), job)
     victim.kill() if fault == "killed" else network.plug(victim, False)
-    head.wait_for(lambda: "a learner was lost" in head.read("log.err"))
+    head.wait_for(lambda: "a learner was lost" in head.read("log.err"), job)
     if fault == "cut off":
         network.plug(victim, True)
     answer = json.loads(head.finish(job))
@@ -145,7 +145,7 @@ def test_the_main_job_by_ray_up_on_own_hosts(network):
         return laptop.run(f"cd {root} && ray {verb} ~/hosts.yaml {rest}")
 
     ray("up -y")
-    laptop.wait_for(lambda: "/2.0 CPU" in ray("exec", "'ray status || true'"), 600)
+    laptop.wait_for(lambda: "/2.0 CPU" in ray("exec", "'ray status || true'"), None, 600)
     ray("exec", "'cd pilotage && python tune/ship_ppo.py --smoke --address auto --out runs/a'")
     ray("rsync-down", "'~/pilotage/runs/' ~/fetched")
     run = laptop.home / "fetched" / "a"

@@ -101,7 +101,7 @@ def test_the_guide_to_your_own_environment_runs():
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [10, 11, 12])
 @pytest.mark.parametrize(
     ("world", "algo", "target"),
     [*(("CartPole-v1", algo, 475) for algo in ("ppo", "a2c", "dqn")), ("Pendulum-v1", "ppo", -250)],

@@ -1,0 +1,1 @@
+"""Gymnasium's Lunar Lander, with reward shaping that can be searched."""
