@@ -76,7 +76,7 @@ def sb3(job: Job, threads: int) -> Callable[[], float]:
     import stable_baselines3
     import torch
 
-    from pilotage.algorithms.memory import keep_freed_memory
+    from pilotage.algorithms.hardware import keep_freed_memory
 
     torch.set_num_threads(threads)
     keep_freed_memory()  # it helps the peer as it helps us

@@ -54,8 +54,14 @@ rsync_exclude: ["**/__pycache__"]
 
 # Left out, these would bring a nightly Ray and a dashboard open on every address.
 initialization_commands: []
-setup_commands: [bash ~/pilotage/cluster/node.sh install]
+setup_commands: [bash ~/pilotage/cluster/install.sh]
 head_setup_commands: []
 worker_setup_commands: []
-head_start_ray_commands: [bash ~/pilotage/cluster/node.sh head]
-worker_start_ray_commands: [bash ~/pilotage/cluster/node.sh worker]
+head_start_ray_commands:
+  - ray stop
+  # The head's role may not look images up, so workers get the image that the head itself runs.
+  - sed -i "s#resolve:[s]sm:[^\"]*#$(sudo cloud-init query ds.meta_data.ami_id)#g" ~/ray_bootstrap_config.yaml
+  - ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+worker_start_ray_commands:
+  - ray stop
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

@@ -46,7 +46,7 @@ def study(arguments: argparse.Namespace) -> Answer:
         train(algo, "stock")
         train(algo, best)
 
-    rows = []
+    rows: list[dict[str, Any]] = []
     for (algo, preset), repeats in runs.items():
         pairs = zip(repeats, runs[algo, "stock"], strict=True)
         gains = [a["evaluation"]["mean_return"] - b["evaluation"]["mean_return"] for a, b in pairs]

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pilotage.algorithms.hardware import as_tensor
 from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
-from pilotage.algorithms.memory import as_tensor
 from pilotage.algorithms.modules import QNetwork
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order

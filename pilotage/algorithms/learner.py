@@ -1,6 +1,5 @@
 """An RLlib learner that takes arrays, with all its weights in one vector."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from torch import Tensor
 
-from pilotage.algorithms.memory import keep_freed_memory
+from pilotage.algorithms.hardware import keep_freed_memory, precision_for
 from pilotage.algorithms.networks import Moments
 from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
@@ -31,7 +30,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self.shares = max(self.config.num_learners, 1)
         self.rank = torch.distributed.get_rank() if self.shares > 1 else 0
         self.rng = np.random.default_rng(seed_for("train", self.job.seed, self.rank))
-        self._reduced = self.settings.precision == "auto" and _has_bfloat16(self.device)
+        self.precision = precision_for(self.settings.precision, self.device)
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
@@ -67,11 +66,6 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
     def weights(self) -> dict[str, Array]:
         state = self.model.state_dict()
         return {k: v.cpu().numpy().copy() for k, v in state.items() if not k.startswith("target.")}
-
-    def precision(self) -> contextlib.AbstractContextManager[Any]:
-        if self._reduced:
-            return torch.autocast(self.device.type, torch.bfloat16)
-        return contextlib.nullcontext()
 
     def descend(self, loss: Tensor) -> None:
         """One step of Adam on the gradient of `loss`, averaged over the learners and clipped."""
@@ -122,11 +116,3 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self.model.load_state_dict(snapshot["model"])
         self._adam.load_state_dict({**self._adam.state_dict(), "state": snapshot["adam"]})
         self.rng = np.random.default_rng([snapshot["seed"], self.rank])
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether it is in hardware. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    features = torch.cpu.get_capabilities()
-    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

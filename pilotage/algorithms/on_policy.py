@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from pilotage.algorithms import settings
+from pilotage.algorithms.hardware import as_tensor, precision_for
 from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
-from pilotage.algorithms.memory import as_tensor
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage_envs.batch import Array
@@ -86,8 +86,9 @@ class OnPolicyRunner(ArrayRunner):
     def _values(self, observations: Array) -> Array:
         rows = torch.from_numpy(observations).flatten(0, 1)
         chunks = rows.split(max(_VALUES_AT_ONCE // rows[0].numel(), 1))
-        values = [self.module.critic.forward(self.module.inputs.forward(x)) for x in chunks]
-        return torch.cat(values).numpy().reshape(observations.shape[:2])
+        with precision_for(self.settings.precision, rows.device)():
+            values = [self.module.critic.forward(self.module.inputs.forward(x)) for x in chunks]
+        return torch.cat(values).float().numpy().reshape(observations.shape[:2])
 
 
 class OnPolicyLearner(ArrayLearner):

@@ -13,7 +13,7 @@ from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
 from pilotage.algorithms.episodes import EpisodeLog
-from pilotage.algorithms.memory import keep_freed_memory
+from pilotage.algorithms.hardware import keep_freed_memory
 from pilotage.environments import make_batch
 from pilotage.recipe import seed_for
 from pilotage_envs.batch import Array

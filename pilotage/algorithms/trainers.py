@@ -126,7 +126,9 @@ class A2CTrainer(ArrayTrainer):
 
     @classmethod
     def default_workers(cls, settings: Any, cpus: int) -> int:
-        return 0  # sampling and learning take turns, so a worker only adds the trip to it
+        # Sampling and learning take turns, so every CPU can sample, if the batch is worth the trip.
+        workers = min(cpus, settings.envs // 256, 4)
+        return workers if workers > 1 else 0
 
 
 class ReinforceTrainer(A2CTrainer):

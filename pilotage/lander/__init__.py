@@ -28,7 +28,7 @@ def play(
         raise InputError(f"Give up to 2 policies, 1 to {MAX_EPISODES} episodes and a seed from 0.")
     if output is not None and Path(output).suffix.lower() not in _VIDEOS:
         raise InputError(f"{output}: a video must end in {' or '.join(_VIDEOS)}.")
-    loaded = [Policy.for_world("lander", policy) for policy in [*policies] or [None]]
+    loaded = [Policy.for_world("lander", policy) for policy in policies or (None,)]
     pilots = {f"{i}: {Path(*Path(p.name).parts[-2:])}": p.act for i, p in enumerate(loaded, 1)}
     returns: dict[int, list[float]] = {}
 

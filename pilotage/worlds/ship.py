@@ -52,7 +52,7 @@ RECIPE = Recipe(
             "algo.precision": "auto",
         },
         "ppo": {"algo.horizon": 32, "algo.epochs": 2, "algo.minibatch": 2048, "algo.lr": 3e-3},
-        "a2c": {"algo.horizon": 8, "algo.lr": 1e-3},
+        "a2c": {"algo.horizon": 16, "algo.lr": 3e-3},
         "reinforce": {"algo.envs": 256, "algo.horizon": 256, "algo.lr": 2e-3},
     },
     presets={

@@ -60,7 +60,9 @@ class Host:
         return subprocess.Popen(line, env=self.environment, stdin=subprocess.DEVNULL)
 
     def finish(self, process, log="log", seconds=900):
-        assert process.wait(seconds) == 0, self.read(f"{log}.out") + self.read(f"{log}.err")
+        assert process.wait(seconds) == 0, "".join(
+            self.read(f"{log}.{end}")[-2500:] for end in ("out", "err")
+        )
         return self.read(f"{log}.out")
 
     def run(self, command):

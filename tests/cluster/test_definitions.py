@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,9 +24,11 @@ def test_ray_accepts_the_file_and_adds_no_defaults_of_its_own(name):
 
     config = prepare_config(read(name))
     validate_config(config)
-    commands = [line for key, lines in config.items() if key.endswith("commands") for line in lines]
-    assert all("cluster/node.sh" in line for line in commands)
-    assert config["file_mounts"] == read("aws.yaml")["file_mounts"]
+    tested = read("hosts.yaml")  # which test_machines.py really launches
+    for key in ("file_mounts", *(key for key in config if key.endswith("setup_commands"))):
+        assert config[key] == (tested["setup_commands"] if "setup" in key else tested[key])
+    for key in ("head_start_ray_commands", "worker_start_ray_commands"):
+        assert [line for line in config[key] if "cloud-init" not in line] == tested[key]
     assert all((ROOT / source).exists() for source in config["file_mounts"].values())
 
 
@@ -39,6 +43,16 @@ def test_node_configs_have_the_shape_of_run_instances(name):
         request = {**node_type["node_config"], "MinCount": 1, "MaxCount": 1}
         assert not ParamValidator().validate(request, shape).has_errors()
         assert request["InstanceType"] in shape.members["InstanceType"].enum
+
+
+def test_workers_get_the_heads_image(tmp_path):
+    config = read("aws.yaml")
+    (file := tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
+    pin = "sudo() { echo ami-0123; }; " + config["head_start_ray_commands"][1]
+    subprocess.run(["bash", "-c", pin], env={**os.environ, "HOME": str(tmp_path)}, check=True)
+    for node_type in config["available_node_types"].values():
+        node_type["node_config"]["ImageId"] = "ami-0123"
+    assert json.loads(file.read_text()) == config
 
 
 def test_compose_publishes_on_localhost_only():

@@ -123,6 +123,7 @@ def test_the_main_job_by_ray_up_on_own_hosts(network):
     for host in (head, *workers):
         # With no route out, pip finds the dependencies installed, and installs only the checkout.
         host.run(f"{sys.executable} -m venv .pilotage-venv && ssh-keygen -q -N '' -f key")
+        host.run(".pilotage-venv/bin/pip uninstall -qy setuptools && touch .bashrc")
         venv = host.home / ".pilotage-venv"
         (next(venv.glob("lib/*/site-packages")) / "lent.pth").write_text(site.getsitepackages()[0])
         script = Path(sys.executable).with_name("ray").read_text().partition("\n")[2]

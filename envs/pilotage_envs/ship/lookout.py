@@ -21,8 +21,6 @@ _RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 2
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
 _INSTRUMENTS = 14
-_ON_LAND = 0.3
-"""Added to a sample on land. The weather there still shows, for the sake of straits."""
 _LANES = 16
 _F: Any = np.float32
 _USUAL_SPEED = 0.9
@@ -43,7 +41,7 @@ class Fan(NamedTuple):
     mask: Array
     work: Array
     indices: Array
-    """(4, points): cells of the weather and of the mask, then the weather before and after."""
+    """(3, points): each one's cell of the weather, and its content before and after the hour."""
 
 
 def make_fan(lookout: Lookout, mask: Array) -> Fan:
@@ -53,7 +51,7 @@ def make_fan(lookout: Lookout, mask: Array) -> Fan:
     arc = range_nm / RADIUS_NM
     layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)])
     layout = np.pad(layout, [(0, 0), (0, -len(arc) % _LANES)]).astype(np.float32)
-    work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((4, layout.shape[1]), "i4")
+    work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((3, layout.shape[1]), "i4")
     return Fan(rings_nm.copy(), lookout.ring_points, layout, mask, work, indices)
 
 
@@ -125,11 +123,10 @@ def _place_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
         then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm, clock.shift_deg)
         row, column, frame = locate(weather, then, lon, lat)
         nearest = np.int32(row + _F(0.5)) * columns + np.int32(column + _F(0.5))
-        indices[0, k], indices[1, k] = nearest * frames + np.int32(frame), _mask_cell(lon, lat)
+        indices[0, k] = nearest * frames + np.int32(frame)
         work[_EAST, k], work[_NORTH, k], work[_LATER, k] = east, north, frame - np.floor(frame)
     for k in range(layout.shape[1]):
         prefetch(weather.waves, indices[0, k])
-        prefetch(fan.mask, indices[1, k] >> 3)
 
 
 @inlined
@@ -153,14 +150,13 @@ def _read_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
     range_nm, reach_nm = fan.layout[0], _F(1.25 * ship.to_go_nm)
     for k in range(len(range_nm)):
         cell = np.uint32(cells[0, k])
-        cells[1, k] = _has_land(fan.mask, cells[1, k])
-        cells[2, k], cells[3, k] = waves[cell], waves[np.uint32(cell + 1)]
+        cells[1, k], cells[2, k] = waves[cell], waves[np.uint32(cell + 1)]
     for k in range(len(range_nm)):  # apart from the loads, so that it vectorises
         later = work[_LATER, k]
-        wave_m, east, north = mix(_F(1) - later, unpack(cells[2, k]), later, unpack(cells[3, k]))
+        wave_m, east, north = mix(_F(1) - later, unpack(cells[1, k]), later, unpack(cells[2, k]))
         run = following(work[_EAST, k], work[_NORTH, k], east, north)
         ratio = cost_per_hour(vessel, wave_m) * _F(vessel.speed_kn) / speed_kn(vessel, wave_m, run)
-        feature = min(math.sqrt(ratio) - _F(1) + _F(_ON_LAND) * _F(cells[1, k]), _F(BOUND))
+        feature = min(math.sqrt(ratio) - _F(1), _F(BOUND))
         work[_FEATURE, k] = feature if range_nm[k] < reach_nm else _F(0)
 
 

@@ -18,7 +18,7 @@ NO_WAY = -2
 
 SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
 CLEAR_AHEAD_NM = 60.0
-_DETOUR_NM = 25.0
+_DETOUR_NM = 80.0
 _THERE_NM = 1e-3
 
 
@@ -79,7 +79,9 @@ def first_waypoint(
         beyond_nm = way.signposts[i].to_go_nm
         if corners.least_nm[k] + beyond_nm < bound_nm and may_turn_at(corners.points, i, p):
             leg_nm = toward(p, row(corners.points, i))[1]
-            useful = leg_nm < NEAR_NM or _bends_round(corners, way, p, i)
+            useful = (leg_nm < NEAR_NM and within_nm == math.inf) or _bends_round(
+                corners, way, p, i
+            )
             if useful and _THERE_NM < leg_nm < within_nm and leg_nm + beyond_nm < bound_nm:
                 scratch[0, count], scratch[1, count] = leg_nm + beyond_nm, i
                 count += 1
@@ -131,10 +133,12 @@ def next_waypoint(
             return waypoint
         better = first_waypoint(coast, corners, way, p, scratch, to_go_nm - 1.0, math.inf)
         return waypoint if better == NO_WAY else better
-    within_nm = math.inf if afresh else 3 * CLEAR_AHEAD_NM
-    waypoint = first_waypoint(coast, corners, way, p, scratch, to_go_nm + _DETOUR_NM, within_nm)
-    if waypoint == NO_WAY:
-        waypoint = first_waypoint(coast, corners, way, p, scratch, math.inf, math.inf)
+    # Look near before far, and for a small detour before any: each is several times dearer.
+    detour_nm, near_nm = to_go_nm + _DETOUR_NM, math.inf if afresh else 3 * CLEAR_AHEAD_NM
+    for bound_nm, within_nm in ((detour_nm, near_nm), (detour_nm, math.inf), (math.inf, math.inf)):
+        waypoint = first_waypoint(coast, corners, way, p, scratch, bound_nm, within_nm)
+        if waypoint != NO_WAY:
+            break
     return waypoint
 
 

@@ -1,0 +1,45 @@
+"""Getting the most from the memory allocator and the processor."""
+
+import ctypes
+import functools
+import platform
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pilotage_envs.batch import Array
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing back each minibatch's memory, only to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def as_tensor(array: Array, device: torch.device) -> Tensor:
+    """A view for reading. Arrays from Ray's object store are read-only, which torch warns of."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return torch.from_numpy(array).to(device)
+
+
+def precision_for(setting: str, device: torch.device) -> Callable[[], AbstractContextManager[Any]]:
+    """What makes the context in which to run a network."""
+    if setting == "auto" and _has_bfloat16(device):
+        return functools.partial(torch.autocast, device.type, torch.bfloat16)
+    return nullcontext
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether it is in hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
