@@ -148,7 +148,11 @@ class RunFolder:
 
     def trials(self) -> list[dict[str, Any]]:
         file = self.path / "trials.json"
-        return json.loads(file.read_bytes()) if file.exists() else []
+        records = json.loads(file.read_bytes()) if file.exists() else []
+        for record in records:  # a checkpoint may be pruned, or may not have reached the storage
+            if not (self.path / record.get("checkpoint", "") / "tally.json").exists():
+                record.pop("checkpoint", None)
+        return records
 
     def add_checkpoint(self, env_steps: int, save: Callable[[Path], Any], best: bool) -> None:
         """Write a checkpoint whole, then prune all but the last two and the best."""
