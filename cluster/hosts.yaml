@@ -31,7 +31,8 @@ head_setup_commands: []
 worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  # On a fixed list of hosts, the newer autoscaler never starts the last worker.
+  - export RAY_enable_autoscaler_v2=0; ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
   - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

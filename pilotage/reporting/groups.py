@@ -20,6 +20,8 @@ class Group:
     world: str
     label: str
     runs: list[RunFolder]
+    differences: list[str]
+    """Its settings that differ from those of other groups with the same algorithm."""
 
     @cached_property
     def curves(self) -> list[dict[str, list[tuple[int, float]]]]:
@@ -71,7 +73,7 @@ def _set_up(run: RunFolder) -> dict[str, Any]:
 
 
 def group_runs(runs: Sequence[RunFolder]) -> list[Group]:
-    """A label names the algorithm and what sets the group apart from others that use it."""
+    """A label names the algorithm and what sets the group apart, or its first run if much does."""
     alike: dict[tuple[str, str, str], list[RunFolder]] = {}
     for run in runs:
         key = run.record["name"], run.record["algo_name"], json.dumps(_set_up(run), sort_keys=True)
@@ -86,5 +88,6 @@ def group_runs(runs: Sequence[RunFolder]) -> list[Group]:
         ]
         apart = [key for key in own if any(other.get(key) != own[key] for other in others)]
         words = ["searched" if key == "search" else f"{key}={own[key]}" for key in apart]
-        groups.append(Group(world, ", ".join([algo, *words]), seeds))
+        brief = words if len(words) <= 3 else [seeds[0].path.resolve().name]
+        groups.append(Group(world, ", ".join([algo, *brief]), seeds, words))
     return groups

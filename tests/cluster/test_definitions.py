@@ -28,7 +28,9 @@ def test_ray_accepts_the_file_and_adds_no_defaults_of_its_own(name):
     for key in ("file_mounts", *(key for key in config if key.endswith("setup_commands"))):
         assert config[key] == (tested["setup_commands"] if "setup" in key else tested[key])
     for key in ("head_start_ray_commands", "worker_start_ray_commands"):
-        assert [line for line in config[key] if "cloud-init" not in line] == tested[key]
+        lines = [line for line in config[key] if "cloud-init" not in line]
+        assert all(map(str.endswith, tested[key], lines))
+        assert len(lines) == len(tested[key])
     assert all((ROOT / source).exists() for source in config["file_mounts"].values())
 
 

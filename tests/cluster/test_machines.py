@@ -160,5 +160,6 @@ def test_the_main_job_by_ray_up_on_own_hosts(network):
     assert intruder.wait() != 0
     assert "token" in (laptop.read("refused.out") + laptop.read("refused.err")).lower()
     ray("down -y")
-    for host in (head, *workers):
-        assert "raylet" not in host.run("ps -e -o stat=,comm= | grep -v ^Z")
+    # The launcher stops the head. Workers stop by themselves once they have missed it for a minute.
+    hosts, running = (head, *workers), "ps -e -o stat=,comm= | grep -v ^Z"
+    laptop.wait_for(lambda: not any("raylet" in host.run(running) for host in hosts), None, 180)

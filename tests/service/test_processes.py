@@ -57,7 +57,8 @@ def test_stopping_leaves_a_policy_and_no_ray(number):
         assert process.returncode == 130
         assert error.strip().endswith("pilotage resume run")
     assert Policy.load("run").act([0, 0, 0, 0]) in (0, 1)
-    wait_for(lambda: not alive(children), seconds=60)
+    # After a kill, two of Ray's agents take a minute to notice.
+    wait_for(lambda: not alive(children), seconds=15 if number == signal.SIGINT else 120)
 
 
 def test_two_runs_at_once_give_the_same_policy():
