@@ -107,7 +107,7 @@ class StockTrainer(Trainer):
         return trace(module, act, module.observation_space.shape)
 
     def save(self, folder: Path) -> None:
-        self.algorithm.save_to_path(folder / "rllib")
+        self.algorithm.save_to_path(str((folder / "rllib").absolute()))
         if (replay := self.algorithm.local_replay_buffer) is not None:  # RLlib leaves it out
             (folder / "replay.pkl").write_bytes(pickle.dumps(replay))
 
