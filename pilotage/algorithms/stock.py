@@ -43,6 +43,7 @@ class StockTrainer(Trainer):
         import torch
         from ray import tune
 
+        from pilotage.algorithms.modules import ActionMap
         from pilotage.ray_internals import build_algorithm
 
         torch.set_num_threads(1)
@@ -50,7 +51,12 @@ class StockTrainer(Trainer):
 
         def make(keywords: dict[str, Any]) -> Any:
             job.import_own_modules()
-            return gymnasium.make(spec, **keywords)
+            env = gymnasium.make(spec, **keywords)
+            if isinstance(space := env.action_space, spaces.Discrete):  # RLlib counts from 0
+                return gymnasium.wrappers.TransformAction(
+                    env, lambda action: action + space.start, spaces.Discrete(space.n)
+                )
+            return env
 
         name = f"pilotage-{job.recipe.name}"
         tune.register_env(name, make)
@@ -60,7 +66,7 @@ class StockTrainer(Trainer):
         config.reporting(min_time_s_per_iteration=1)
         config.debugging(seed=seed_for("train", job.seed) % 2**31)
         self.algorithm = build_algorithm(config.update_from_dict(job.algo.rllib))
-        self._steps = 0
+        self._steps, self._actions = 0, ActionMap(spaces_of(job)[1])
 
     @classmethod
     def default_workers(cls, settings: Any, cpus: int) -> int:
@@ -90,12 +96,11 @@ class StockTrainer(Trainer):
         return {**curves, "env_steps": self._steps - before}
 
     def graph(self) -> "onnx.GraphProto":
-        from pilotage.algorithms.modules import ActionMap
         from pilotage.algorithms.tracing import trace
 
         module = self.algorithm.env_runner.module
         module.set_state(self.algorithm.learner_group.get_weights()["default_policy"])
-        actions = ActionMap(module.action_space)
+        actions = self._actions
 
         def act(observations: Any) -> Any:
             outputs = module.forward_inference({"obs": observations})["action_dist_inputs"]
