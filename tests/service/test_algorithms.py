@@ -24,7 +24,14 @@ QUICK = {
 }
 OWN = {
     "ppo": {"algo.epochs": 2, "algo.minibatch": 64},
-    "dqn": {"algo.warmup": 100, "algo.epsilon.steps": 1000, "algo.minibatch": 64},
+    # At the common rate, DQN's ReLUs can all die in so narrow a layer.
+    "dqn": {
+        "algo.lr": 0.003,
+        "algo.hidden": [64],
+        "algo.warmup": 100,
+        "algo.epsilon.steps": 1000,
+        "algo.minibatch": 64,
+    },
 }
 
 
