@@ -7,7 +7,7 @@ from pilotage.commands import Answer, add_command, add_group, table
 
 
 def register(subparsers: Any) -> None:
-    group = add_group(subparsers, "ascent", "Launch a rocket in Kerbal Space Program")
+    group = add_group(subparsers, "ascent", "Launch a rocket in Kerbal Space Program.")
     summary = "Find the cheapest way to orbit, and write a kOS script that flies it"
     parser = add_command(group, "optimize", summary, _optimize)
     add = parser.add_argument

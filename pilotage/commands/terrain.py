@@ -19,7 +19,7 @@ WORLD_OPTIONS = (
 
 
 def register(subparsers: Any) -> None:
-    group = add_group(subparsers, "terrain", "routes across an elevation model")
+    group = add_group(subparsers, "terrain", "Find a route across an elevation model.")
     parser = add_command(group, "route", "find a route, and compare it with the optimum", _route)
     parser.add_argument("dem", nargs="?", metavar="DEM", help="a raster (default: a sample)")
 
