@@ -54,7 +54,7 @@ class StockTrainer(Trainer):
             env = gymnasium.make(spec, **keywords)
             if isinstance(space := env.action_space, spaces.Discrete):  # RLlib counts from 0
                 return gymnasium.wrappers.TransformAction(
-                    env, lambda action: action + space.start, spaces.Discrete(space.n)
+                    env, lambda action: action + space.start, spaces.Discrete(int(space.n))
                 )
             return env
 
