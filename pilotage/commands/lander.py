@@ -18,7 +18,9 @@ def register(subparsers: Any) -> None:
     )
     play.add_argument("--episodes", metavar="N", type=int, default=3, help="default: 3")
     play.add_argument("--seed", metavar="S", type=int, default=0, help="the first episode's")
-    play.add_argument("-o", "--output", metavar="FILE", help="a .gif or .webp; default: a window")
+    play.add_argument(
+        "-o", "--output", metavar="FILE", help="an .mp4, .gif or .webp; default: a window"
+    )
 
 
 def _play(arguments: argparse.Namespace) -> Answer:

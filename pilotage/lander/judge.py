@@ -1,6 +1,8 @@
 """Judging landers on the unshaped return, whatever reward they were trained with."""
 
-from collections.abc import Callable
+import copy
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,30 +12,46 @@ from pilotage.policy import Policy
 from pilotage.recipe import Cases
 from pilotage_envs.batch import Array
 from pilotage_envs.lander.dynamics import module, new_lander
-from pilotage_envs.lander.env import LanderBatch
+from pilotage_envs.lander.flight import Flight
 from pilotage_envs.lander.settings import LanderSettings
+
+_AT_ONCE = 256
 
 
 def judge(policy: Policy, settings: LanderSettings, cases: Cases) -> dict[str, Any]:
-    figures = _fly(policy.act, cases)
+    figures = _measure(policy.act, cases)
     if cases.split == "test":
-        lander, heuristic = new_lander(), module().heuristic
-        figures["references"] = {"heuristic": _fly(lambda seen: heuristic(lander, seen), cases)}
+        figures["references"] = {"heuristic": copy.deepcopy(_heuristic(cases))}
     return figures
 
 
-def _fly(act: Callable[[Array], Any], cases: Cases) -> dict[str, Any]:
+@functools.lru_cache(maxsize=1)  # every run of a study has the same cases
+def _heuristic(cases: Cases) -> dict[str, Any]:
+    steer = functools.partial(module().heuristic, new_lander())
+    return _measure(lambda seen: np.array([steer(row) for row in seen]), cases)
+
+
+def _fly(act: Callable[[Array], Array], seeds: Sequence[int]) -> list[Flight]:
     """One episode a seed, so that every pilot meets the same grounds and the same first pushes."""
-    batch, rows = LanderBatch(), []
-    for number in range(cases.episodes):
-        seen, _ = batch.reset(seed=cases.seed + 3 * number)
-        total, steps, over = 0.0, 0, False
-        while not over:
-            seen, reward, terminated, truncated, _ = batch.step(np.array([act(seen[0])]))
-            total, steps, over = total + reward[0], steps + 1, terminated[0] or truncated[0]
-        ending = batch.success[0], batch.crashed[0], abs(seen[0, 0]), batch.touchdown_ms[0]
-        rows.append((total, steps, *ending))
-    returns, lengths, won, crashed, offsets, speeds = np.array(rows).T
+    flights = flying = [Flight() for _ in seeds]
+    for flight, seed in zip(flights, seeds, strict=True):
+        flight.start(np.random.default_rng(seed))
+    while flying:
+        actions = act(np.array([flight.observation for flight in flying])).tolist()
+        for flight, action in zip(flying, actions, strict=True):
+            flight.step(action)
+        flying = [flight for flight in flying if not flight.over]
+    return flights
+
+
+def _measure(act: Callable[[Array], Array], cases: Cases) -> dict[str, Any]:
+    seeds = range(cases.seed, cases.seed + 3 * cases.episodes, 3)  # in threes, to stay in the split
+    rows = [
+        (f.total, f.steps, f.on_pad, f.crashed, abs(f.observation[0]), f.touchdown_ms)
+        for first in range(0, len(seeds), _AT_ONCE)
+        for f in _fly(act, seeds[first : first + _AT_ONCE])
+    ]
+    returns, lengths, won, crashed, offsets, speeds = np.array(rows, float).T
     return {
         "episodes": cases.episodes,
         "success_rate": float(won.mean()),

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import gymnasium
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 
 from pilotage import Policy, evaluate
 from pilotage.job import Job
+from pilotage.recipe import Cases
 from pilotage_envs.lander.dynamics import module
 from pilotage_envs.lander.reward import TERMS, on_termination
 
@@ -83,6 +85,31 @@ def test_the_bundled_policy_beats_the_heuristic():
     assert figures["mean_return"] > max(260, figures["references"]["heuristic"]["mean_return"])
 
 
+def test_the_judge_agrees_with_gymnasium_whatever_the_preset():
+    module()
+    theirs, policy = gymnasium.make("LunarLander-v3"), Policy.bundled("lander")
+    first = Cases("test", 3, 2).seed
+    flights = [fly(theirs, policy.act, first + 3 * number)[1:] for number in range(3)]
+    figures = evaluate("lander", episodes=3, seed=2, preset="reward1")
+    returns = [sum(step[1] for step in flight) for flight in flights]
+    assert figures["mean_return"] == pytest.approx(np.mean(returns))
+    assert figures["mean_length"] == np.mean([len(flight) for flight in flights])
+
+
+def test_play_to_an_mp4(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("lander", "play", "--episodes", 1, "-o", "12:30/a.mp4")[0] == 0
+    with av.open(str(tmp_path / "12:30" / "a.mp4")) as file:
+        assert file.streams.video[0].average_rate == 25
+        first, *others = (frame.to_ndarray(format="gray") for frame in file.decode(video=0))
+    assert (first.shape, len(others) > 30) == ((400, 600), True)
+    assert first[:60, 270:330].max() > 60 > others[-1][:60, 270:330].max()  # it left the top
+    monkeypatch.setitem(sys.modules, "av", None)
+    status, _, error = cli("lander", "play", "-o", "b.mp4")
+    assert (status, "pip install av" in error) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["12:30"]
+
+
 def test_play_two_to_a_video_and_one_in_a_window(cli, tmp_path, monkeypatch):
     policy, video = Policy.bundled("lander").name, tmp_path / "a.gif"
     twice = ["--policy", policy] * 2
@@ -92,7 +119,7 @@ def test_play_two_to_a_video_and_one_in_a_window(cli, tmp_path, monkeypatch):
     with Image.open(video) as opened:
         assert (opened.size, opened.n_frames > 30) == ((1200, 400), True)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr("pilotage.lander.FRAME_MS", 0.1)
+    monkeypatch.setattr("pilotage.lander.screens.FRAME_MS", 0.1)
     assert json.loads(cli("lander", "play", "--episodes", 1, "--json")[1])["returns"] == [[left]]
     assert cli("lander", "play", "-o", "a.avi")[0] == 2
 

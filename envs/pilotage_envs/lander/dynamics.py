@@ -1,13 +1,16 @@
 """Gymnasium's Box2D lander, untouched."""
 
+import functools
 import warnings
 from typing import Any
 
 from pilotage_envs.errors import InputError
 
+ACTIONS = 4
 MAX_STEPS = 1000
 
 
+@functools.cache
 def module() -> Any:
     # Box2D's bindings warn on import, and crash if warnings are errors.
     with warnings.catch_warnings(action="ignore"):

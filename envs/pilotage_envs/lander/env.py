@@ -3,11 +3,16 @@
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from pilotage_envs.batch import Array, Batch, Single
-from pilotage_envs.lander.dynamics import MAX_STEPS, new_lander
-from pilotage_envs.lander.reward import PAD_HALF_WIDTH, TERMS, on_termination, speed_ms
+from pilotage_envs.lander.dynamics import ACTIONS, MAX_STEPS
+from pilotage_envs.lander.flight import Flight
+from pilotage_envs.lander.reward import TERMS, on_termination
 from pilotage_envs.lander.settings import LanderSettings
+
+_STOCK, _STEP, _IMPACT = map(TERMS.index, ("stock", "step", "impact"))
+_ENDING = slice(TERMS.index("centre"), TERMS.index("landed") + 1)
 
 
 class LanderBatch(Batch):
@@ -27,41 +32,30 @@ class LanderBatch(Batch):
     REWARD_TERMS = TERMS
 
     def __init__(self, num_envs: int = 1, **values: Any) -> None:
-        reward, first = LanderSettings.parse(values).reward, new_lander()
-        super().__init__(num_envs, first.observation_space, first.action_space)
-        self._landers = [first, *(new_lander() for _ in range(num_envs - 1))]
+        reward, first = LanderSettings.parse(values).reward, Flight()
+        super().__init__(num_envs, first.lander.observation_space, Discrete(ACTIONS))
+        self._flights = [first, *(Flight() for _ in range(num_envs - 1))]
         self._weights = np.array([[getattr(reward, term, 1.0)] for term in TERMS])
-        self._steps = np.zeros(num_envs, int)
-        self.touchdown_ms = np.full(num_envs, np.nan)
-        """The speed just before first touching the ground, or NaN until then."""
-        self.crashed = np.zeros(num_envs, bool)
 
     def _start(self, which: Array, options: dict[str, Any] | None) -> None:
         for i in which.tolist():
-            self._landers[i].np_random = self.np_random
-            self.observations[i] = self._landers[i].reset()[0]
-        self._steps[which], self.touchdown_ms[which], self.crashed[which] = 0, np.nan, False
+            self.observations[i] = self._flights[i].start(self.np_random)
 
     def _advance(self, actions: Array, live: Array) -> None:
-        before, seen, terms = self.observations.copy(), self.observations, self.terms
-        hull = np.zeros(self.num_envs, bool)
+        seen, terms, stock = self.observations, self.terms, self.terms[_STOCK]
         for i, action in zip(live.nonzero()[0].tolist(), actions[live].tolist(), strict=True):
-            lander = self._landers[i]
-            seen[i], terms[0, i], ended, _, _ = lander.step(action)
-            if ended:
-                hull[i], self.terminated[i] = lander.game_over, True
-                at_rest = not (lander.game_over or lander.lander.awake)
-                terms[2:8, i] = on_termination(seen[i], at_rest)
-                self.crashed[i] = not at_rest
-                self.success[i] = at_rest and abs(seen[i, 0]) < PAD_HALF_WIDTH
-        touched = live & np.isnan(self.touchdown_ms) & (seen[:, 6:].any(axis=1) | hull)
-        if touched.any():
-            self.touchdown_ms[touched] = speed_ms(before[touched])
-            terms[8, touched] = -self.touchdown_ms[touched]
-        self._steps += live
-        terms[1, live & ~self.terminated] = -1
+            flight = self._flights[i]
+            stock[i] = flight.step(action)
+            seen[i] = flight.observation
+            if flight.touched:
+                terms[_IMPACT, i] = -(flight.touchdown_ms or 0.0)
+            if flight.terminated:
+                terms[_ENDING, i] = on_termination(flight.observation, flight.at_rest)
+                self.terminated[i], self.success[i] = True, flight.on_pad
+            if flight.steps >= MAX_STEPS:
+                self.truncated[i] = True
+        terms[_STEP, live & ~self.terminated] = -1
         terms *= self._weights
-        self.truncated[:] = live & (self._steps >= MAX_STEPS)
 
 
 class LanderEnv(Single):

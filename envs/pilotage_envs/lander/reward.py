@@ -1,17 +1,9 @@
 """The shaping terms, before their weights."""
 
-import numpy as np
-
 from pilotage_envs.batch import Array
+from pilotage_envs.lander.flight import PAD_HALF_WIDTH
 
-PAD_HALF_WIDTH = 0.2
 TERMS = ("stock", "step", "centre", "near", "miss", "legs", "upright", "landed", "impact")
-_METRES_A_SECOND = np.array([5.0, 7.5])
-"""For each unit of the observation's velocity."""
-
-
-def speed_ms(observations: Array) -> Array:
-    return np.hypot(*(observations[..., 2:4] * _METRES_A_SECOND).T)
 
 
 def on_termination(observation: Array, at_rest: bool) -> list[float]:

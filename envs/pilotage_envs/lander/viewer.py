@@ -7,22 +7,19 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pilotage_envs.batch import Array
-from pilotage_envs.lander.dynamics import MAX_STEPS, new_lander
+from pilotage_envs.lander.flight import Flight
 
 FRAME_MS = 40
 """Every second step is shown."""
 
 
 def _flight(act: Callable[[Array], Any], seed: int) -> Iterator[tuple[Array, float]]:
-    lander, total = new_lander("rgb_array"), 0.0
-    observation, _ = lander.reset(seed=seed)
-    for step in range(MAX_STEPS):
-        observation, reward, ended, _, _ = lander.step(int(act(observation)))
-        total += reward
-        if ended or step % 2:
-            yield lander.render(), float(total)
-        if ended:
-            return
+    flight = Flight("rgb_array")
+    flight.start(np.random.default_rng(seed))
+    while not flight.over:
+        flight.step(int(act(flight.observation)))
+        if flight.over or flight.steps % 2 == 0:
+            yield flight.lander.render(), float(flight.total)
 
 
 def side_by_side(
