@@ -101,13 +101,14 @@ def ray_running(
         ray.shutdown()
 
 
-def require_local(cpus: int, gpus: int) -> None:
-    have = {"CPU": local_cpus(), "GPU": 0}
-    if gpus:
-        import torch
+def local_gpus() -> int:
+    import torch
 
-        have["GPU"] = torch.cuda.device_count()
-    _enough(have, cpus, gpus)
+    return torch.cuda.device_count()
+
+
+def require_local(cpus: int, gpus: int) -> None:
+    _enough({"CPU": local_cpus(), "GPU": local_gpus() if gpus else 0}, cpus, gpus)
 
 
 def _enough(have: dict[str, int], cpus: int, gpus: int) -> int:

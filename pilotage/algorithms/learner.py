@@ -16,6 +16,11 @@ from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 
 
+def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The process that saves a learner's state may have no GPU."""
+    return {name: tensor.cpu() for name, tensor in tensors.items()}
+
+
 class ArrayLearner(OwnGradientExchange, TorchLearner):
     """A subclass turns a round's arrays into losses, in `learn`."""
 
@@ -106,8 +111,8 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
     def snapshot(self) -> dict[str, Any]:
         """What learning needs to go on, as tensors and plain values: no pickled classes."""
         return {
-            "model": self.model.state_dict(),
-            "adam": self._adam.state_dict()["state"],
+            "model": _on_cpu(self.model.state_dict()),
+            "adam": {n: _on_cpu(state) for n, state in self._adam.state_dict()["state"].items()},
             "seed": int(self.rng.bit_generator.state["state"]["state"] % 2**63),
         }
 

@@ -94,16 +94,15 @@ class OnPolicyRunner(ArrayRunner):
 class OnPolicyLearner(ArrayLearner):
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
         options, model = self.settings, self.model
-        joined = {
-            key: np.concatenate([part[key] for part in parts]) if parts[1:] else parts[0][key]
-            for key in parts[0]
-        }
-        rows = np.flatnonzero(joined.pop("valid"))
+        rows = np.flatnonzero(np.concatenate([part["valid"] for part in parts]))
         counts = torch.tensor([float(len(rows)), float(len(rows) == 0)], device=self.device)
         usual, empty = self.mean_over_learners(counts).tolist()
         if empty:
             return {}
-        batch = {key: as_tensor(array, self.device) for key, array in joined.items()}
+        batch = {}
+        for key in parts[0].keys() - {"valid"}:  # joined on the device, to copy them only once
+            pieces = [as_tensor(part[key], self.device) for part in parts]
+            batch[key] = torch.cat(pieces) if pieces[1:] else pieces[0]
         returns = batch.pop("returns")
         if options.normalise_advantages:
             mean, square = self.moments_of(batch["advantages"][rows]).tolist()

@@ -42,7 +42,7 @@ class ArrayTrainer(Trainer):
 
     @classmethod
     def needs_ray(cls, job: Job) -> bool:
-        return job.workers + job.learners > 0
+        return job.workers + job.learners + job.gpus > 0  # RLlib asks Ray which GPU to use
 
     @classmethod
     def check(cls, job: Job) -> None:

@@ -123,6 +123,8 @@ def resume(
         job, workers = (job, job.workers) if fits else (job.replace(learners=0), spare)
     elif workers is None:
         workers = job.workers
+    if job.gpus and address is None and not startup.local_gpus():
+        job = job.replace(gpus=0)
     with (
         folder.locked(),
         watching() as watch,
