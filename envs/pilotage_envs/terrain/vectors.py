@@ -1,10 +1,6 @@
 """Readers for points, trails and areas. Each gives map coordinates in the raster's frame."""
 
-import csv
-import io
 import json
-import math
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -15,6 +11,7 @@ from pyproj import CRS
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.tables import number, read_table
 from pilotage_envs.terrain.frame import Frame
 
 MAX_BYTES = 50 << 20
@@ -28,7 +25,7 @@ def parse_place(text: str) -> tuple[float, float]:
     """`lat,lon` as two numbers."""
     try:
         lat, lon = text.strip("()[] ").split(",")
-        return _number(lat, "NS"), _number(lon, "EW")
+        return number(lat, "NS"), number(lon, "EW")
     except ValueError:
         raise InputError(f"{text!r} is not a place. Write lat,lon, like 35.88,52.12.") from None
 
@@ -121,58 +118,29 @@ def _features_listed(path: Path) -> int:
 
 def _table(path: Path) -> tuple[Array, bool]:
     """A table's (x, y) or (lon, lat) rows, and whether they are the latter."""
-    text = path.read_text("utf-8-sig", errors="replace")  # only the numbers matter
-    try:
-        for delimiter in ",;\t|":
-            rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            for header in rows:
-                names = [re.split(r"[^a-z]", name.strip().lower())[0] for name in header]
-                for wanted in (DEGREE_COLUMNS, MAP_COLUMNS):
-                    found = [[i for i, name in enumerate(names) if name in w] for w in wanted]
-                    if all(len(columns) == 1 for columns in found):
-                        xy = _table_points(path, rows, names, found[0][0], found[1][0])
-                        return xy, wanted is DEGREE_COLUMNS
-                if rows.line_num > 20:
-                    break
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table: {error}.") from error
-    raise InputError(
-        f"{path} needs a header with one lat and one lon column (or x and y), saved as UTF-8 CSV."
-    )
-
-
-def _table_points(path: Path, rows: Any, names: list[str], x: int, y: int) -> Array:
-    points = []
-    order: list[str | int] = []
-    for row in rows:
-        if not "".join(row).strip() or row[0].startswith("# "):
-            continue
-        if "".join(row[len(names) :]).strip():
-            raise InputError(f"{path}, line {rows.line_num}: more fields than the header has.")
-        row += [""] * (len(names) - len(row))
+    table = read_table(path, (DEGREE_COLUMNS, MAP_COLUMNS))
+    if table is None:
+        raise InputError(
+            f"{path} needs a header with one lat and one lon column (or x and y),"
+            " saved as UTF-8 CSV."
+        )
+    (x, y), points = table.columns, []
+    for line, row in table.rows:
         try:
-            points.append((_number(row[x], "EW"), _number(row[y], "NS")))
+            points.append((number(row[x], "EW"), number(row[y], "NS")))
         except ValueError:
             raise InputError(
-                f"{path}, line {rows.line_num}: {row[y][:30]!r}, {row[x][:30]!r} is not a point."
+                f"{path}, line {line}: {row[y][:30]!r}, {row[x][:30]!r} is not a point."
                 " Write decimal numbers, or delete the line."
             ) from None
-        order.append(row[names.index("order")] if "order" in names else len(order))
-    return np.reshape(points, (-1, 2))[_ranks(path, order)]
+    xy, words = np.reshape(points, (-1, 2)), [name.partition("_")[0] for name in table.names]
+    if "order" in words:
+        xy = xy[_ranks(path, [row[words.index("order")] for _, row in table.rows])]
+    return xy, table.layout is DEGREE_COLUMNS
 
 
 def _ranks(path: Path, order: list[Any]) -> Array:
     try:
-        return np.argsort([_number(str(value)) for value in order], kind="stable")
+        return np.argsort([number(str(value)) for value in order], kind="stable")
     except ValueError:
         raise InputError(f"{path}: the order field needs a number for every point.") from None
-
-
-def _number(text: str, hemispheres: str = "") -> float:
-    """A finite number, which may have a decimal comma, a degree sign and a hemisphere."""
-    text, sign = text.strip().upper().replace("−", "-").replace(",", "."), 1
-    if text and text[-1] in hemispheres and text[0] != "-":
-        text, sign = text[:-1], 1 if text[-1] == hemispheres[0] else -1
-    if not math.isfinite(value := float(text.rstrip("° "))):
-        raise ValueError(text)
-    return sign * value

@@ -1,0 +1,74 @@
+"""Text tables as people save them: any usual separator, a title above the header, empty rows."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pilotage_envs.errors import InputError
+
+Columns = Sequence[Sequence[str]]
+"""For each column that is wanted, the names that it may have."""
+_TITLE_LINES = 20
+
+
+class Table(NamedTuple):
+    layout: Columns
+    """The one that the header fits."""
+    names: list[str]
+    columns: list[int]
+    """Where each column of the layout is."""
+    rows: list[tuple[int, list[str]]]
+    """Each with the number of its line."""
+
+
+def read_table(path: Path, layouts: Sequence[Columns]) -> Table | None:
+    """The table under the first header that has each column of a layout once, if there is one.
+
+    A name counts up to its unit, in lower case and with `_` between its words.
+    """
+    text = path.read_text("utf-8-sig", errors="replace")
+    try:
+        for delimiter in ",;\t|":
+            lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            for header in lines:
+                names = ["_".join(re.findall("[a-z]+", name.lower())) for name in header]
+                for layout in layouts:
+                    found = [_places(names, choices) for choices in layout]
+                    if all(len(places) == 1 for places in found):
+                        numbered = ((lines.line_num, row) for row in lines)  # noqa: B023
+                        rows = list(_filled(path, numbered, len(names)))
+                        return Table(layout, names, [places[0] for places in found], rows)
+                if lines.line_num > _TITLE_LINES:
+                    break
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}.") from error
+    return None
+
+
+def _places(names: list[str], choices: Sequence[str]) -> list[int]:
+    starts = tuple(f"{choice}_" for choice in choices)
+    return [i for i, name in enumerate(names) if f"{name}_".startswith(starts)]
+
+
+def _filled(
+    path: Path, rows: Iterator[tuple[int, list[str]]], width: int
+) -> Iterator[tuple[int, list[str]]]:
+    for line, row in rows:
+        if "".join(row).strip() and not row[0].startswith("# "):
+            if "".join(row[width:]).strip():
+                raise InputError(f"{path}, line {line}: more fields than the header has.")
+            yield line, row + [""] * (width - len(row))
+
+
+def number(text: str, hemispheres: str = "") -> float:
+    """A finite number, which may have a decimal comma, a degree sign and a hemisphere."""
+    text, sign = text.strip().upper().replace("−", "-").replace(",", "."), 1
+    if text and text[-1] in hemispheres and text[0] != "-":
+        text, sign = text[:-1], 1 if text[-1] == hemispheres[0] else -1
+    if not math.isfinite(value := float(text.rstrip("° "))):
+        raise ValueError(text)
+    return sign * value
