@@ -98,7 +98,7 @@ def _shore(chart: Chart, centre: Array, reach_km: float) -> Array:
     return points[np.argsort(apart_km)[: np.count_nonzero(apart_km <= reach_km)]]
 
 
-def _nearest_water(chart: Chart, point: Array) -> Array | None:
+def nearest_water(chart: Chart, point: Array) -> Array | None:
     """The nearest water is on the point's own side of any isthmus: no other is in between."""
     water = _first_sailable(chart, point[None])
     for reach_km in (15.0, MAX_MOVE_KM):
@@ -135,7 +135,7 @@ def _out_to_sea(plain: Chart, barred: tuple[str, ...], end: Point) -> Array:
 @functools.lru_cache(maxsize=4096)
 def _berth(place: Place, avoid_ice: bool) -> Berth:
     given = to_points(np.array([place.lon, place.lat]))
-    point = _nearest_water(load_chart(), given)
+    point = nearest_water(load_chart(), given)
     if point is None:
         raise InputError(
             f"{place} is inland, over {MAX_MOVE_KM:.0f} km from the sea. Rivers and lakes are not"
