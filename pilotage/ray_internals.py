@@ -1,15 +1,19 @@
 """Every use of Ray's private names, so that an upgrade of Ray has one file to check."""
 
 import logging
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import auto_init_hook, node, ray_constants, state
+from ray._private import auto_init_hook, node, ray_constants, state, worker
 from ray._private.utils import get_num_cpus
 from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
+
+from pilotage.remote.network import use_rays_interface
 
 RUNNERS_SYNC_THEMSELVES = {"_dont_auto_sync_env_runner_states": True}
 
@@ -52,8 +56,28 @@ def build_algorithm(config: Any) -> Any:
     def put(value: Any) -> Any:
         return store(value) if ray.is_initialized() and not hasattr(value, "algo_class") else value
 
-    with mock.patch.object(ray, "put", put), mock.patch.object(Trainable, "_setup_logdir"):
+    with (
+        mock.patch.object(ray, "put", put),
+        mock.patch.object(Trainable, "_setup_logdir"),
+        _private_rendezvous() if config.num_learners else nullcontext(),
+    ):
         return config.build_algo()
+
+
+def _private_rendezvous() -> AbstractContextManager[Any]:
+    """Torch's TCP rendezvous listens on every address, so on a loopback Ray use a file instead."""
+    if ray.util.get_node_ip_address() != "127.0.0.1":
+        return nullcontext()
+    file = Path(worker.global_worker.node.get_session_dir_path(), f"learners-{uuid.uuid4().hex}")
+
+    def meet(**options: Any) -> None:
+        """Runs in each learner's process, where Ray's own function is not replaced."""
+        from ray.train.torch.config import _setup_torch_process_group
+
+        use_rays_interface()
+        _setup_torch_process_group(**{**options, "init_method": f"file://{file}"})
+
+    return mock.patch("ray.train.torch.config._setup_torch_process_group", meet)
 
 
 class OwnGradientExchange:

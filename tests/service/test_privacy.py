@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-ISOLATED = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "isolated"]
+# As on many servers, the host's name leads to an address that is not loopback's.
+_SET_UP = "ip link set lo up && ip addr add 10.77.0.1/32 dev lo && hostname 10.77.0.1"
+ISOLATED = ["unshare", "--net", "--uts", "sh", "-c", f'{_SET_UP} && exec "$@"', "isolated"]
 
 
 def observe(*command):
@@ -33,10 +35,10 @@ time.sleep(1)
     assert "/probe" in found["requests"][0]
 
 
-def test_local_ray_stays_on_this_machine(monkeypatch):
+def test_local_ray_with_a_worker_and_a_learner_stays_on_this_machine(monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")  # joining this, unasked, would fail
     monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
     train = ["-m", "pilotage", "train", "toy_worlds:LADDER", "--steps", "2000", "--workers", "1"]
-    found = observe(sys.executable, *train)
+    found = observe(sys.executable, *train, "--learners", "1")
     assert (found["requests"], found["unroutable"]) == ([], 0)
     assert {ip.removeprefix("::ffff:") for ip in found["listening"]} <= {"127.0.0.1", "::1"}
