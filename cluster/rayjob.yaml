@@ -14,7 +14,8 @@ kind: RayJob
 metadata:
   name: pilotage-ship
 spec:
-  entrypoint: cd /work && python /opt/pilotage/tune/ship_ppo.py --address auto
+  # One plain command: KubeRay pastes it unquoted into the submitter pod's shell line.
+  entrypoint: python /opt/pilotage/tune/ship_ppo.py --address auto
   shutdownAfterJobFinishes: true
   activeDeadlineSeconds: 7200
   rayClusterSpec:

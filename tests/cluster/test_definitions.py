@@ -63,6 +63,13 @@ def test_compose_publishes_on_localhost_only():
     assert {port.split(":")[0] for port in ports} == {"127.0.0.1"}
 
 
+def test_the_rayjobs_entrypoint_reaches_the_cluster_whole():
+    _, job = yaml.safe_load_all((ROOT / "cluster" / "rayjob.yaml").read_text())
+    entrypoint = job["spec"]["entrypoint"]
+    line = f"echo -- {entrypoint} ;"  # as KubeRay writes it after `ray job submit`
+    assert subprocess.check_output(["bash", "-c", line], text=True) == f"-- {entrypoint}\n"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("own_address", ["", "203.0.113.5/32"])
 def test_the_aws_provider_creates_and_removes_nodes(network, moto, own_address):
