@@ -91,6 +91,7 @@ def measure(_: argparse.Namespace) -> Answer:
             figures |= {f"{name}_seconds": seconds, f"{name}_peak_mb": peak_mb}
     figures["vs_skimage"] = figures["skimage_seconds"] / figures["planner_seconds"]
     figures["local_steps_per_second"] = steps_per_second()
+    figures["wide_steps_per_second"] = steps_per_second(wide_view=True)
     figures["cell_steps_per_second"] = steps_per_second(view="cell")
     return Answer(figures, table(list(figures.items())))
 

@@ -1,5 +1,6 @@
 """How a policy's walks compare with the cheapest routes."""
 
+import functools
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -23,17 +24,19 @@ if TYPE_CHECKING:
 
 
 def judge(policy: Policy, settings: TerrainSettings, cases: Cases) -> dict[str, Any]:
-    """Walk the cases unaided and with no falls. Every move counts, those of loops too.
+    """Walk the cases unaided, with no falls and no guide. Every move counts, those of loops too.
 
     `cost_ratio` is the mean of cost / optimum over the walks that arrive. `efficiency` is the mean
     of optimum / cost over all walks, with 0 for one that does not arrive.
     """
-    batch = _batch(policy, settings, cases)
+    # Training validates many times on the same cases. A file may change, so it is read afresh.
+    has_files = settings.dem or settings.points or settings.avoid
+    batch, optimal = (_set_cases if has_files else _kept_cases)(settings, cases)
+    check_table(policy, batch)
     walks = walk(batch, policy.act, cases.seed)
-    optimal = np.array([_optimum(batch.course, stops).cost[-1] for stops in walks.stops])
     figures = _figures(batch.course, walks, optimal)
     if cases.split == "test" and settings.view == "local":
-        direct = walk(batch, direct_moves, cases.seed)
+        direct = walk(batch, functools.partial(direct_moves, count=settings.moves), cases.seed)
         figures["references"] = {"direct": _figures(batch.course, direct, optimal)}
     return figures
 
@@ -42,7 +45,8 @@ def draw(policy: Policy, settings: TerrainSettings) -> "Figure":
     from pilotage_envs.terrain.viewer import picture
 
     cases = Cases("validation", 1)
-    batch = _batch(policy, settings, cases)
+    batch = _batch(settings, cases)
+    check_table(policy, batch)
     course, walks = batch.course, walk(batch, policy.act, cases.seed)
     found, best = _route(course, walks.spots[0]), _optimum(course, walks.stops[0])
     title = f"{found.cost[-1] / best.cost[-1]:.3f} × the optimal cost"
@@ -52,14 +56,23 @@ def draw(policy: Policy, settings: TerrainSettings) -> "Figure":
     )
 
 
-def _batch(policy: Policy, settings: TerrainSettings, cases: Cases) -> TerrainBatch:
-    values = {**settings.model_dump(), "slip": 0}
+def _set_cases(settings: TerrainSettings, cases: Cases) -> tuple[TerrainBatch, Array]:
+    """The world of the cases, and the optimal cost of each."""
+    batch = _batch(settings, cases)
+    batch.reset(seed=cases.seed)
+    return batch, np.array([_optimum(batch.course, s).cost[-1] for s in batch.walkers.stops])
+
+
+_kept_cases = functools.lru_cache(maxsize=1)(_set_cases)
+
+
+def _batch(settings: TerrainSettings, cases: Cases) -> TerrainBatch:
+    values: dict[str, Any] = {**settings.model_dump(), "slip": 0, "renew_steps": None}
+    values["reward"]["guide"] = 0
     one_journey = settings.view == "cell" or settings.points or settings.places
     if settings.landscape is not None and not one_journey:
         values["landscape"] = cases.seed  # ground that the policy has never seen
-    batch = TerrainBatch(1 if one_journey else cases.episodes, **values)
-    check_table(policy, batch)
-    return batch
+    return TerrainBatch(1 if one_journey else cases.episodes, **values)
 
 
 def _route(course: Course, spots: Array) -> Route:

@@ -1,11 +1,16 @@
-"""A network for the local view."""
+"""Networks for the local view, with the wide view and without."""
+
+from itertools import chain, pairwise
 
 import torch
 from torch import nn
 
-from pilotage_envs.terrain.observation import A_MOVE, SHARED
+from pilotage_envs.errors import InputError
+from pilotage_envs.terrain import vista
+from pilotage_envs.terrain.observation import A_MOVE, AIM, SHARED, local_size
 
 WIDTH = 32
+WIDE = 256
 
 
 class MoveScorer(nn.Module):
@@ -32,3 +37,45 @@ class MoveScorer(nn.Module):
         ring = torch.cat([own[:, -1:], own, own[:, :1]], dim=1)
         rays = self.rays(torch.cat([ring[:, :-2], own, ring[:, 2:]], dim=2))
         return self.score(self.mix(rays + context[:, None]))[..., 0]
+
+
+class WideScorer(nn.Module):
+    """Reads the whole view for a bearing to hold, and scores each move as `MoveScorer` does."""
+
+    def __init__(self, shape: tuple[int, ...], outputs: int) -> None:
+        super().__init__()
+        self.moves, left = divmod(shape[0] - SHARED - vista.SIZE, A_MOVE + vista.BESIDE)
+        if left or self.moves < 4:
+            raise InputError(
+                "This network needs world.wide_view=true."
+                " Without it, set algo.network=pilotage.terrain.network:MoveScorer."
+            )
+        self.is_value, width = outputs == 1, WIDE // 4
+        if self.is_value:
+            self.whole = _dense(shape[0], 2 * width, width)
+            self.score = nn.Linear(width, 1)
+            return
+        self.whole = _dense(shape[0], WIDE, WIDE, WIDE // 2)
+        self.context, self.bearing = nn.Linear(WIDE // 2, width), nn.Linear(WIDE // 2, 2)
+        self.rays = nn.Linear(3 * (A_MOVE + vista.BESIDE), width)
+        self.mix = nn.Sequential(nn.ReLU(True), _dense(width, WIDTH))
+        self.score = nn.Linear(WIDTH, 1)
+
+    def forward(self, views: torch.Tensor) -> torch.Tensor:
+        whole = self.whole(views)
+        if self.is_value:
+            return self.score(whole)
+        local = local_size(self.moves)
+        rays = views[:, SHARED:local].reshape(-1, self.moves, A_MOVE)
+        beside = views[:, local : -vista.SIZE].reshape(-1, self.moves, vista.BESIDE)
+        own = torch.cat([rays, beside], dim=2)
+        ring = torch.cat([own[:, -1:], own, own[:, :1]], dim=1)
+        seen = self.rays(torch.cat([ring[:, :-2], own, ring[:, 2:]], dim=2))
+        scores = self.score(self.mix(seen + self.context(whole)[:, None]))[..., 0]
+        bearing = self.bearing(whole)
+        return scores + bearing[:, :1] * rays[..., AIM] + bearing[:, 1:] * beside[..., 0]
+
+
+def _dense(*widths: int) -> nn.Sequential:
+    layers = [(nn.Linear(*pair), nn.ReLU(True)) for pair in pairwise(widths)]
+    return nn.Sequential(*chain(*layers))

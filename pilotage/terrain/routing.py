@@ -98,8 +98,9 @@ def _check(method: str, policy: object, seed: int, buffers: Sequence[int]) -> No
 
 def _settings(world: dict[str, Any], policy: Policy | None) -> TerrainSettings:
     if policy:
+        trained = TerrainSettings.parse(policy.settings, f"{policy.name}: ")
         for key in TerrainSettings.POLICY_KEYS:
-            if world.setdefault(key, own := policy.settings.get(key)) != own:
+            if world.setdefault(key, own := getattr(trained, key)) != own:
                 raise InputError(
                     f"{policy.name} was trained with {key} {own}, not {world[key]}."
                     " Train a policy for that, or use another method."

@@ -59,6 +59,29 @@ LEARNERS: dict[str, dict[str, Any]] = {
     "a2c": {},
     "reinforce": {"algo.envs": 64},
 }
+MOUNTAINEER = {
+    "algo": "ppo",
+    "world.wide_view": True,
+    "world.scenery": "varied",
+    "world.renew_steps": 1_500_000,
+    # A move then pays minus its regret, so a detour is rewarded at once and not when it ends.
+    "world.reward": {
+        "guide": 1.0,
+        "progress": 0.0,
+        "checkpoint": 0.0,
+        "summit": 0.0,
+        "revisit": 1.0,
+        "blocked": 3.0,
+    },
+    "algo.network": "pilotage.terrain.network:WideScorer",
+    "algo.gamma": 0.95,
+    "algo.gae_lambda": 0.6,
+    "algo.reward_scale": 0.1,
+    "algo.entropy": 0.01,
+    "algo.lr": 1.5e-3,
+    "algo.lr_end": 0.02,
+}
+"""The bundled policy's."""
 
 RECIPE = Recipe(
     name="terrain",
@@ -69,13 +92,13 @@ RECIPE = Recipe(
         "qlearning": {"world.view": "cell"},
         **{name: {**NETWORK, **own} for name, own in LEARNERS.items()},
     },
-    presets={"classic": {"world.cost": "classic"}},
+    presets={"classic": {"world.cost": "classic"}, "mountaineer": MOUNTAINEER},
     space={"qlearning": TABLE_SPACE, **dict.fromkeys(LEARNERS, NETWORK_SPACE)},
     trainers={"qlearning": "pilotage.terrain.qlearning:QLearning"},
     steps=30_000_000,
     judge=_judge,
     score="efficiency",
-    validation_episodes=200,
+    validation_episodes=400,
     test_episodes=1000,
     draw=_draw,
 )

@@ -1,6 +1,7 @@
 """The world under the training service, and the bundled policy."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,27 @@ import pytest
 import pilotage
 from pilotage.terrain.routing import route
 from pilotage_envs.errors import InputError
+
+STORED = Path(__file__).parent / "stored" / "local_view"
+"""A run from before there was a wide view, with a well-trained policy of that time as its best."""
+
+
+def test_a_policy_that_names_no_wide_view_walks_as_it_always_did():
+    policy = pilotage.Policy.load(next(STORED.rglob("best.onnx")))
+    assert "wide_view" not in policy.settings
+    for world, figures in ({}, (0.93, 1.1714)), ({"landscape": 0}, (0.98, 1.1387)):
+        found = pilotage.evaluate("terrain", policy, 100, settings={"world": world})
+        assert (found["success_rate"], found["cost_ratio"]) == pytest.approx(figures, abs=2e-3)
+    assert route(policy=policy)["method"] == "policy"
+    with pytest.raises(InputError, match="wide_view"):
+        pilotage.evaluate("terrain", policy, settings={"world.wide_view": True})
+
+
+@pytest.mark.slow
+def test_a_run_that_names_no_wide_view_resumes(tmp_path):
+    resumed = pilotage.resume(shutil.copytree(STORED, tmp_path / "run"), steps=1000)
+    assert resumed["env_steps"] > 2000
+    assert not pilotage.Policy.load(resumed["policy"]).settings.get("wide_view")
 
 
 def test_the_bundled_policy_walks_real_ground_that_it_never_saw():
@@ -49,13 +71,13 @@ def test_q_learning_trains_and_resumes(command, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_a_network_learns_to_arrive(algo, tmp_path):
+@pytest.mark.parametrize(("algo", "preset"), [("ppo", None), ("dqn", None), (None, "mountaineer")])
+def test_a_network_learns_to_arrive(algo, preset, tmp_path):
     settings = {"world.journey_cells": 20, "algo.envs": 64}
     trained = pilotage.train(
         "terrain",
         algo,
-        None,
+        preset,
         settings,
         steps=150_000,
         workers=0,

@@ -26,15 +26,15 @@ def local_size(moves: int) -> int:
     return SHARED + moves * A_MOVE
 
 
-def direct_moves(views: Array) -> Array:
+def direct_moves(views: Array, count: int = 8) -> Array:
     """The plain baseline for the local view: the open move that aims best and is least trodden."""
-    moves = views[:, SHARED:].reshape(len(views), -1, A_MOVE)
+    moves = views[:, SHARED : local_size(count)].reshape(len(views), count, A_MOVE)
     aim, visits, barred = moves[..., AIM], moves[..., VISITS], moves[..., AHEAD]
     return np.argmax(aim - 2 * visits - 10 * barred, axis=1)
 
 
 @inlined
-def _clipped(value: float) -> float:
+def clipped(value: float) -> float:
     return min(max(value, -LIMIT), LIMIT)
 
 
@@ -77,21 +77,21 @@ def see_local(
         if cosine > nearest:
             facing, nearest = move, cosine
 
-    out[0] = _clipped(distance_m / cell_m / 50)
+    out[0] = clipped(distance_m / cell_m / 50)
     out[1] = 2 / (1 + distance_m / cell_m / 4)
-    out[2] = _clipped(3 * (z[target] - z[spot]) / distance_m)
+    out[2] = clipped(3 * (z[target] - z[spot]) / distance_m)
     out[3] = _visits(trace, spot)
     for turn in range(moves):
         move, at = (facing + turn) & (moves - 1), SHARED + turn * A_MOVE
         step, length_m = board.step[move], board.length_m[row, move]
         cost = move_cost(board, spot, row, move)
         south, east = board.heading[move, 0], board.heading[move, 1]
-        out[at + SPEED] = _clipped(level / cost * length_m / cell_m)
+        out[at + SPEED] = clipped(level / cost * length_m / cell_m)
         out[at + AIM] = south * down + east * across
         out[at + VISITS] = _visits(trace, spot + step)
-        out[at + LENGTH] = _clipped(2 * (length_m / cell_m - 1))
+        out[at + LENGTH] = clipped(2 * (length_m / cell_m - 1))
         for i in range(len(WAKES)):
-            out[at + DRIFT + i] = _clipped((south * drift[i, 0] + east * drift[i, 1]) / cell_m)
+            out[at + DRIFT + i] = clipped((south * drift[i, 0] + east * drift[i, 1]) / cell_m)
         last, last_m, scale = 0, z[spot], 2 / length_m
         for i in range(len(RAY)):
             height_m = z[spot + RAY[i] * step]
@@ -101,7 +101,7 @@ def see_local(
                 out[at + AHEAD + 2 * i + 1] = 0
             else:
                 grade = (height_m - last_m) * scale / (RAY[i] - last)
-                out[at + AHEAD + 2 * i + 1] = _clipped(grade)
+                out[at + AHEAD + 2 * i + 1] = clipped(grade)
                 last, last_m = RAY[i], height_m
     return facing
 

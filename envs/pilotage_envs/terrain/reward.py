@@ -7,11 +7,11 @@ from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.terrain.dynamics import BLOCKED, CLASSIC, DIED, Board, offset_m, price
 from pilotage_envs.terrain.settings import Reward
 
-TERMS = ("cost", "progress", "checkpoint", "summit", "blocked", "edge", "revisit")
+TERMS = ("cost", "progress", "checkpoint", "summit", "blocked", "edge", "revisit", "guide")
 
 
 class Weights(NamedTuple):
-    """`Reward` for kernels: `cost` is for a unit of the board's cost, `progress` for a metre."""
+    """`Reward` for kernels: `cost` and `guide` are for the board's unit, `progress` for a metre."""
 
     cost: float
     progress: float
@@ -20,6 +20,7 @@ class Weights(NamedTuple):
     blocked: float
     edge: float
     revisit: float
+    guide: float
 
 
 @kernel
@@ -33,7 +34,9 @@ def weights_for(board: Board, reward: Reward) -> Weights:
     unit = 1.0 if board.cost == CLASSIC else level
     a_metre = level / unit / math.sqrt(math.prod(board.cell_m))
     weights = Weights(**reward.model_dump())
-    return weights._replace(cost=reward.cost / unit, progress=reward.progress * a_metre)
+    return weights._replace(
+        cost=reward.cost / unit, progress=reward.progress * a_metre, guide=reward.guide / unit
+    )
 
 
 @inlined
@@ -52,7 +55,7 @@ def terms(
     is_last: bool,
     returned: bool,
 ) -> tuple[float, ...]:
-    """The `TERMS` for a step from `spot` towards `target`, given what `take` returned."""
+    """The `TERMS` but `guide` for a step from `spot` to `target`, given what `take` returned."""
     reached, cost, outcome = result
     gained_m = 0.0
     if weights.progress:

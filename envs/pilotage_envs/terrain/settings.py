@@ -19,6 +19,8 @@ class Reward(Settings):
     """Charged for each unit of cost. For walkers the unit is the cost of one level cell."""
     progress: float = Field(default=0.0, ge=0)
     """Paid for getting nearer to the next point, times the cost of as much level ground."""
+    guide: float = Field(default=0.0, ge=0)
+    """Paid for each unit by which a move lowers the exact cost to go. A table is not paid."""
     checkpoint: float = Field(default=100.0, ge=0)
     """Paid once for each point before the last, in order."""
     summit: float = Field(default=100.0, ge=0)
@@ -41,12 +43,14 @@ class ClassicCost(Settings):
 
 
 class TerrainSettings(WorldSettings):
-    POLICY_KEYS: ClassVar[tuple[str, ...]] = ("view", "cost", "moves")
+    POLICY_KEYS: ClassVar[tuple[str, ...]] = ("view", "wide_view", "cost", "moves")
 
     dem: Path | None = None
     """Any raster that rasterio reads. Without one: `landscape`, or else the sample."""
     landscape: int | None = Field(default=None, ge=0)
     """The seed of a generated landscape."""
+    scenery: Literal["hills", "varied"] = "hills"
+    """What is generated. `varied` adds river valleys, fjords, and cells of many shapes."""
     crs: str | None = None
     """The raster's coordinate system, where it states none or a wrong one."""
     height_unit: str | None = None
@@ -76,10 +80,15 @@ class TerrainSettings(WorldSettings):
 
     view: Literal["local", "cell"] = "local"
     """What is observed: the ground nearby, or (leg, row, column) for a table."""
+    wide_view: bool = False
+    """Whether the local view also has a blurred view of the ground far around."""
     journey_cells: int = Field(default=100, ge=2)
     """The longest straight distance of a drawn journey. The shortest is a fifth of it."""
     patience: float = Field(default=4.0, ge=1)
     """An episode times out after 100 moves plus this many for each cell of straight distance."""
+    renew_steps: int | None = Field(default=None, ge=1)
+    """After this many steps of a batch, drawn journeys time out and the next are on a new
+    landscape, or on a raster to new goals for `reward.guide`."""
     reward: Reward = Reward()
 
     @pydantic.model_validator(mode="before")

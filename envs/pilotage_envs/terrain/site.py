@@ -11,7 +11,7 @@ from pilotage_envs.errors import InputError
 from pilotage_envs.terrain import vectors
 from pilotage_envs.terrain.course import Barrier, Course
 from pilotage_envs.terrain.frame import parse_crs
-from pilotage_envs.terrain.generator import landscape
+from pilotage_envs.terrain.generator import SCENERY
 from pilotage_envs.terrain.ground import MAX_CELLS, Grid, Window
 from pilotage_envs.terrain.raster import SAMPLE_PLACES, Raster, open_raster, sample_raster
 from pilotage_envs.terrain.route import without_repeats
@@ -42,7 +42,7 @@ class Site:
         if settings.dem:
             raster = open_raster(settings.dem, settings.crs, settings.height_unit)
         elif settings.landscape is not None:
-            raster = landscape(settings.landscape)
+            raster = SCENERY[settings.scenery](settings.landscape)
         else:
             raster = sample_raster()
             places = places or (SAMPLE_PLACES if settings.view == "cell" else ())
