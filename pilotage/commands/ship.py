@@ -149,4 +149,6 @@ def _steer(arguments: argparse.Namespace) -> Answer:
             f" {one.next[1]:.4f},{one.next[0]:.4f} ({one.method})."
             f" {one.distance_to_go_nm:,.0f} nm to go."
         )
+    if one.engine_kn is not None:
+        order += f" Set the engine for {one.engine_kn:.1f} kn."
     return Answer(one._asdict(), "\n".join([order, *one.notes]))

@@ -1,7 +1,9 @@
 """Where a policy stands between the shortest route and the hindsight optimum."""
 
 import functools
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,56 +32,110 @@ TEN_JOURNEYS = np.array([
 
 _BATCH = 500
 """Journeys held at once, since each goal's signposts take 300 kB."""
+_LEVERS = np.linspace(-1, 1, 21).tolist()
+_SCENARIO = (
+    "speed_kn",
+    "speed_spread",
+    "wave_limit_m",
+    "fuel_weight",
+    "land",
+    "closed",
+    "forecasts",
+)
+
+Runs = dict[str, list[Sailed]]
 
 
 def judge(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any]:
     """Sail unseen journeys in unseen weather. Only test cases pay for the optimum."""
     if cases.split == "validation":
         voyages, shortest = _validation(_scenario(settings), cases)
-        return _figures(voyages.piloted(policy.act), shortest)
-    weather = weather_for(settings, cases.seed, keep=False)
-    figures = compare(policy, settings, weather, cases.episodes, cases.seed)
-    if ten := ten_journeys(settings, weather, cases.seed):
+        return _figures(voyages.steered(settings).piloted(policy.act), shortest)
+    figures = _compare(policy, settings, cases)
+    if ten := ten_journeys(settings, unseen_weather(settings, cases.seed), cases.seed):
         figures["ten_journeys_finished"] = sum(one.arrived for one in ten.piloted(policy.act))
     return figures
 
 
-def compare(
-    policy: Policy, settings: ShipSettings, weather: Weather, count: int, seed: int
-) -> dict[str, Any]:
-    """The policy and every reference on the same `count` random journeys in `weather`."""
-    runs: dict[str, list[Sailed]] = {"policy": [], "untrained": [], "shortest": [], "optimal": []}
-    for done in range(0, count, _BATCH):
-        size = min(_BATCH, count - done)
-        voyages = Voyages.drawn(settings, weather, size, seed + 3 * done, a_goal=2)
-        runs["policy"] += voyages.piloted(policy.act)
-        runs["untrained"] += voyages.piloted(lambda seen: np.zeros((len(seen), 1)))
-        runs["shortest"] += voyages.shortest()
-        runs["optimal"] += voyages.optimal()
-    costs = {name: np.array([one.cost for one in sailed]) for name, sailed in runs.items()}
+def unseen_weather(settings: ShipSettings, seed: int) -> Weather:
+    return weather_for(settings, seed, keep=False)
+
+
+@functools.lru_cache(maxsize=1)
+def _test(settings: ShipSettings, seed: int, done: int, size: int) -> tuple[Voyages, Runs]:
+    """A batch of test journeys and its references, which the runs of a study share."""
+    voyages = Voyages.drawn(
+        settings, unseen_weather(settings, seed), size, seed + 3 * done, a_goal=2
+    )
+    return voyages, {"shortest": voyages.shortest(), "optimal": voyages.optimal()}
+
+
+def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any]:
+    """The policy and every reference on the same random journeys."""
+    runs: Runs = defaultdict(list)
+    steady: dict[tuple[str, float], list[Sailed]] = defaultdict(list)
+    for done in range(0, cases.episodes, _BATCH):
+        size = min(_BATCH, cases.episodes - done)
+        voyages, references = _test(_scenario(settings), cases.seed, done, size)
+        voyages = voyages.steered(settings)
+        sailed = {"policy": voyages.piloted(policy.act), "untrained": voyages.untrained()}
+        for name, run in {**sailed, **references}.items():
+            runs[name] += run
+        for key, run in _at_steady_speeds(voyages, policy, sailed["policy"]):
+            steady[key] += run
+    costs = {name: _costs(sailed) for name, sailed in runs.items()}
     possible = (costs["shortest"] - costs["optimal"]).sum()
+    own = {"optimal_holds": np.mean(costs["optimal"] <= 1.005 * np.min([*costs.values()], axis=0))}
+    if steady:  # the optimum is at the service speed, so it is no bound here
+        (_, throttle), runs["steady"] = min(steady.items(), key=lambda item: _costs(item[1]).sum())
+        gains = 100 * (_costs(runs["steady"]) - costs["policy"]) / _costs(runs["steady"]).mean()
+        own = {"steady_kn": throttle * settings.speed_kn, "gain_on_steady_percent": gains.mean()}
+        own["gain_on_steady_interval"] = t_interval(gains)
     chart = load_chart(settings.land, settings.closed)
     figures = {name: _figures(sailed, runs["shortest"]) for name, sailed in runs.items()}
     for name, row in figures.items():
-        saved = (costs["shortest"] - costs[name]).sum()
+        saved = (costs["shortest"] - _costs(runs[name])).sum()
         row["saving_share"] = float(saved / possible) if possible > 0 else None
         row["land_crossings"] = land_crossings(chart, [one.track for one in runs[name]])
-    for name in ("shortest", "optimal"):  # they earn no reward: they do not step through the world
-        del figures[name]["mean_return"], figures[name]["return_interval"]
-    cheapest = np.min(list(costs.values()), axis=0)
-    holds = float(np.mean(costs["optimal"] <= 1.005 * cheapest))
-    return {**figures.pop("policy"), "optimal_holds": holds, "references": figures}
+        if settings.fuel_weight:
+            row["mean_fuel"] = float(np.mean([one.fuel for one in runs[name]]))
+        if name not in ("policy", "untrained"):  # they need not step through the world
+            del row["mean_return"], row["return_interval"]
+    own = {key: np.asarray(value).tolist() for key, value in own.items()}
+    return {**figures.pop("policy"), **own, "references": figures}
+
+
+def _at_steady_speeds(
+    voyages: Voyages, policy: Policy, sailed: Sequence[Sailed]
+) -> Iterator[tuple[tuple[str, float], list[Sailed]]]:
+    """With the throttle held still: by the policy's helm, and along the tracks that it sailed."""
+    for lever in _LEVERS if voyages.settings.throttle else ():
+        throttle = 1 + voyages.settings.throttle * lever
+        yield ("helm", throttle), voyages.piloted(functools.partial(_holding, policy, lever))
+        if all(one.arrived for one in sailed):
+            again = [voyages.along(i, one.points, throttle) for i, one in enumerate(sailed)]
+        else:  # a track that stops short has no fair cost
+            again = [one._replace(cost=math.inf) for one in sailed]
+        yield ("track", throttle), again
+
+
+def _holding(policy: Policy, lever: float, observations: Array) -> Array:
+    return policy.act(observations) * (1, 0) + (0, lever)
+
+
+def _costs(sailed: Sequence[Sailed]) -> Array:
+    return np.array([one.cost for one in sailed])
 
 
 def _figures(sailed: Sequence[Sailed], shortest: Sequence[Sailed]) -> dict[str, Any]:
-    ratio = sum(one.cost for one in sailed) / sum(one.cost for one in shortest)
+    ratio = float(_costs(sailed).sum() / _costs(shortest).sum())
     returns = [one.reward for one in sailed]
     return {
         "episodes": len(sailed),
         "success_rate": float(np.mean([one.arrived for one in sailed])),
         "mean_return": float(np.mean(returns)),
         "return_interval": t_interval(returns),
-        "mean_cost": float(np.mean([one.cost for one in sailed])),
+        "mean_cost": float(_costs(sailed).mean()),
         "cost_ratio": ratio,
         "saving_percent": 100 * (1 - ratio),
         "blocked_moves": float(np.mean([one.blocked for one in sailed])),
@@ -100,10 +156,8 @@ def land_crossings(chart: Chart, tracks: Sequence[Array]) -> int:
 
 
 def _scenario(settings: ShipSettings) -> ShipSettings:
-    """The settings less those that only training uses, so that trials share their cases."""
-    usual = ShipSettings()
-    keys = ("reward", "stage", "weather_seed", "weather_days")
-    return settings.model_copy(update={key: getattr(usual, key) for key in keys})
+    """Only the settings that decide the cases and their cost, so that runs share them."""
+    return ShipSettings(**settings.model_dump(include=set(_SCENARIO)))
 
 
 @functools.lru_cache(maxsize=1)
@@ -139,7 +193,7 @@ def draw(policy: Policy, settings: ShipSettings) -> "Figure":
     from pilotage_envs.ship.viewer import world_map
 
     voyages, references = _showcase(_scenario(settings))
-    sailed = voyages.piloted(policy.act)
+    sailed = voyages.steered(settings).piloted(policy.act)
     title = f"{sum(one.arrived for one in sailed)} of {len(sailed)} journeys finished"
     tracks = {**references, "policy": [one.track for one in sailed]}
     return world_map(voyages.fleet.chart, tracks, title)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage.ship.seas import iso_time
 from pilotage_envs.batch import Array
-from pilotage_envs.ship.dynamics import Vessel, sail_route
+from pilotage_envs.ship.dynamics import Vessel, sail_route, throttled
 from pilotage_envs.ship.forecast import Sea
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unit
 from pilotage_envs.ship.weather import Clock
@@ -26,14 +26,14 @@ class Logbook:
     Attributes:
         points: (n, 3), joined by great circles.
         run_nm, elapsed_hours: (n,) from the start to each point.
-        wave_m, in_forecast: (n - 1,) for each stretch.
+        wave_m, throttle, in_forecast: (n - 1,) for each stretch.
         calls: the numbers of the points at the start, at each call and at the goal.
     """
 
-    def __init__(self, sea: Sea, speed_kn: float, depart_hour: float, start: Array) -> None:
-        self._sea, self._vessel, self.depart_hour = sea, Vessel(speed_kn), depart_hour
+    def __init__(self, sea: Sea, vessel: Vessel, depart_hour: float, start: Array) -> None:
+        self._sea, self._vessel, self.depart_hour = sea, vessel, depart_hour
         self.points, self.calls = np.array([start]), [0]
-        self._stretches = np.empty((0, 3))
+        self._stretches = np.empty((0, 4))
 
     @property
     def clock(self) -> Clock:
@@ -41,15 +41,23 @@ class Logbook:
         hour = self.depart_hour + self.hours - self._sea.first_hour
         return Clock(hour, 0.0)
 
-    def sail(self, turns: Array) -> None:
-        """Go on through `turns`, the first of which is where the ship is."""
-        turns = np.vstack([turns[:1], turns[1:][distances_nm(turns[:-1], turns[1:]) > 1e-6]])
-        if len(turns) < 2:
+    def sail(self, turns: Array, throttles: Array | None = None) -> None:
+        """Go on through `turns`, the first of which is where the ship is.
+
+        `throttles` are the shares of the service speed between them.
+        """
+        legs_nm = distances_nm(turns[:-1], turns[1:])
+        real = legs_nm > 1e-6
+        if not real.any():
             return
-        points, hour, tallies = densify(turns), self.clock.hour, []
-        for i in range(len(points) - 1):
-            tally = sail_route(self._sea.weather, self._vessel, Clock(hour, 0.0), points[i : i + 2])
-            tallies.append(tally)
+        points, hour, tallies = densify(turns[np.append(True, real)]), self.clock.hour, []
+        midway_nm = (run_nm := distances_nm(points[:-1], points[1:])).cumsum() - run_nm / 2
+        leg = np.searchsorted(legs_nm.cumsum(), midway_nm)
+        shares = np.ones(len(leg)) if throttles is None else throttles[leg]
+        for i, share in enumerate(shares.tolist()):
+            vessel = self._vessel if share == 1 else throttled(self._vessel, share)
+            tally = sail_route(self._sea.weather, vessel, Clock(hour, 0.0), points[i : i + 2])
+            tallies.append((*tally, share))
             hour += tally.hours
         self.points = np.vstack([self.points, points[1:]])
         self._stretches = np.vstack([self._stretches, tallies])
@@ -68,6 +76,15 @@ class Logbook:
     @property
     def wave_m(self) -> Array:
         return self._stretches[:, 2]
+
+    @property
+    def throttle(self) -> Array:
+        return self._stretches[:, 3]
+
+    @property
+    def fuel(self) -> float:
+        """In hours of burning at the service speed."""
+        return float(self._stretches[:, 0] @ self.throttle**3)
 
     @property
     def elapsed_hours(self) -> Array:
@@ -99,6 +116,7 @@ class Logbook:
             "hours": self.hours,
             "arrival": iso_time(self.depart_hour + self.hours),
             "cost": self.cost,
+            "fuel_hours": self.fuel,
             "worst_wave_m": float(self.wave_m.max()),
             "forecast_coverage": self.forecast_coverage,
         }

@@ -14,6 +14,7 @@ from pilotage.ship.seas import File, Seas, iso_time
 from pilotage.ship.vessel import TRAINED_KN
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.dynamics import Vessel
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.generator import Destination
 from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways, length_nm, lon_lat, way_to
@@ -103,6 +104,8 @@ class Planner:
         saving = 1 - logbooks["optimal"].cost / logbooks[method].cost
         if saving > _WORTH_TELLING:
             notes.append(f"The optimal route costs {saving:.0%} less than the one given.")
+        if self.settings.throttle:
+            notes.append(_fuel_note(logbooks[method], logbooks["shortest"], speed_kn))
         if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:
             notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
         chart = self.seaways.chart
@@ -110,10 +113,11 @@ class Planner:
 
     def _sail(self, method: str, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
         """Each leg starts when this method ends the last. None if the policy does not arrive."""
-        logbook = Logbook(sea, self.settings.speed_kn, hour, legs[0].before[0])
+        vessel = Vessel(self.settings.speed_kn, fuel_cost=self.settings.fuel_weight)
+        logbook = Logbook(sea, vessel, hour, legs[0].before[0])
         for leg in legs:
             logbook.sail(leg.before)
-            free = leg.free
+            free, throttles = leg.free, None
             if method != "shortest" and length_nm(free) > THERE_NM:
                 voyage = self._voyage(leg, sea, logbook)
                 (done,) = (
@@ -121,8 +125,8 @@ class Planner:
                 )
                 if not done.arrived:
                     return None
-                free = done.points
-            logbook.sail(free)
+                free, throttles = done.points, done.throttles
+            logbook.sail(free, throttles)
             logbook.sail(leg.after)
             logbook.call()
         return logbook
@@ -179,6 +183,14 @@ class Planner:
         if not logbook.in_forecast.all():
             note += f" The rest is a typical sea of {TYPICAL_WAVE_M:g} m."
         return [note]
+
+
+def _fuel_note(given: Logbook, shortest: Logbook, speed_kn: float) -> str:
+    least, most = speed_kn * given.throttle.min(), speed_kn * given.throttle.max()
+    return (
+        f"With the engine set for {least:.1f} to {most:.1f} kn it burns {given.fuel:,.1f} hours of"
+        f" fuel at {speed_kn:g} kn; the shortest route burns {shortest.fuel:,.1f}."
+    )
 
 
 def berth_notes(berths: Sequence[Berth]) -> list[str]:

@@ -1,5 +1,6 @@
-"""The next heading for one ship or many, from one step of the world."""
+"""The next heading for one ship or many, from one step of the world or from a whole route."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ import numpy as np
 from pilotage.ship.logbook import true_course_deg
 from pilotage.ship.planning import Planner, berth_notes
 from pilotage_envs.batch import Array
+from pilotage_envs.errors import NoAnswerError
+from pilotage_envs.ship.env import action_space
 from pilotage_envs.ship.fleet import Fleet
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M
 from pilotage_envs.ship.helm import STEP_NM
@@ -25,7 +28,7 @@ from pilotage_envs.ship.seaways import (
     lon_lat,
     way_to,
 )
-from pilotage_envs.ship.sphere import RADIUS_NM, densify, to_lon_lat, to_points
+from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, to_points, unit
 from pilotage_envs.ship.wayfinding import NO_WAY
 from pilotage_envs.ship.weather import Weather
 
@@ -43,6 +46,8 @@ class Heading(NamedTuple):
     next: tuple[float, float]
     """(lon, lat) at the end of that leg."""
     notes: list[str]
+    engine_kn: float | None = None
+    """The speed in a calm to set the engine for, if the policy chooses one."""
 
 
 class _Order(NamedTuple):
@@ -60,6 +65,7 @@ class Steersman:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
         self._sight_nm = max(ring[0] for ring in planner.settings.lookout.rings)
+        self._limits = (space := action_space(planner.settings)).low, space.high
         self._fleets: dict[tuple[Point, ...], tuple[Fleet, Array]] = {}
         self._weather: Weather | None = None
 
@@ -67,10 +73,38 @@ class Steersman:
         self, at: Sequence[Place], to: Sequence[Place], speeds_kn: Array, hour: float
     ) -> list[Heading]:
         points = to_points(np.array([(place.lon, place.lat) for place in at]))
+        if self._planner.settings.wave_limit_m and self._planner.seas.kind != "calm":
+            ships = zip(at, points, to, speeds_kn.tolist(), strict=True)
+            return [self._under_limit(*ship, hour) for ship in ships]
         answers = [self._order(*ship) for ship in zip(at, points, to, strict=True)]
         free = {i: order for i, order in enumerate(answers) if isinstance(order, _Order)}
         steered = iter(self._step([*free.values()], speeds_kn[[*free]], hour) if free else ())
         return [one if isinstance(one, Heading) else next(steered) for one in answers]
+
+    def _under_limit(
+        self, at: Place, point: Array, to: Place, speed_kn: float, hour: float
+    ) -> Heading:
+        """The start of a whole route: a leg in gentle seas can still lead into a trap."""
+        settings = self._planner.settings.model_copy(update={"speed_kn": speed_kn})
+        planner = dataclasses.replace(self._planner, settings=settings)
+        ends = [self._afloat(at, point), planner.seaways.berth(to)]
+        shortest = planner.seaways.leg(*ends).points
+        if length_nm(shortest) < THERE_NM:
+            return _along(shortest, berth_notes(ends))
+        try:
+            route = planner.plan(ends, hour, "policy")
+            method, notes = route.method, route.notes
+        except NoAnswerError:  # a ship at sea needs a heading all the same
+            route, method = planner.plan(ends, hour, "shortest"), "optimal"
+            warning = (
+                f"No route was found with waves under {settings.wave_limit_m:g} m. This heading"
+                f" begins the gentlest, which meets {route.logbooks[method].wave_m.max():.1f} m."
+            )
+            notes = [*berth_notes(ends), warning]
+        track = route.logbooks[method].points
+        heading = _heading(method, track[0], _first_turn(track), length_nm(shortest), notes)
+        engine_kn = speed_kn * float(route.logbooks[method].throttle[0])
+        return heading._replace(engine_kn=engine_kn) if settings.throttle else heading
 
     def _order(self, at: Place, point: Array, to: Place) -> _Order | Heading:
         seaways = self._planner.seaways
@@ -116,8 +150,8 @@ class Steersman:
         to_go_nm, ships["limit_hours"] = ships["to_go_nm"].tolist(), np.inf
         buffers = np.empty((len(TERMS), count)), np.zeros(count, bool), np.zeros(count, bool)
         learned = np.full(count, seas.kind != "calm")  # in a calm, nothing beats the shortest
-        turns = self._planner.policy.act(fleet.observations).clip(-1, 1)
-        learned &= np.isfinite(turns[:, 0])
+        turns = self._planner.policy.act(fleet.observations).clip(*self._limits)
+        learned &= np.isfinite(turns).all(axis=1)
         fleet.step(turns, learned, *buffers)
         learned &= ships["blocked"] == 0
         ends = ships["at"].copy()
@@ -136,6 +170,9 @@ class Steersman:
                 order.notes.append(f"No forecast here: a typical sea of {TYPICAL_WAVE_M:g} m.")
             method, left_nm = "policy" if learned[i] else "shortest", to_go_nm[i] + order.beyond_nm
             headings.append(Heading(method, course, left_nm, leg_nm, tuple(end), order.notes))
+            if learned[i] and (throttle := self._planner.settings.throttle):
+                engine_kn = float(speeds_kn[i] * (1 + throttle * turns[i, -1]))
+                headings[-1] = headings[-1]._replace(engine_kn=engine_kn)
         return headings
 
 
@@ -144,6 +181,17 @@ def _approach(seaways: Seaways, goal: Berth) -> tuple[Point, float]:
     """Where the open sea ends on the way to a goal, and how far it is from there."""
     way_out = seaways.out_to_sea(goal)
     return tuple(way_out[-1]), length_nm(way_out)
+
+
+def _first_turn(track: Array) -> Array:
+    """Where a dense track leaves its first great circle, or has run a step along it."""
+    away_nm = distances_nm(track, track[0])
+    onward = np.argmax(away_nm >= min(THERE_NM, away_nm.max()))
+    aside_nm = RADIUS_NM * abs(track @ unit(np.cross(track[0], track[onward])))
+    holds = (aside_nm < THERE_NM) & (away_nm < STEP_NM + THERE_NM)
+    holds[1:] &= np.diff(away_nm) >= 0
+    holds[: onward + 1] = True
+    return track[np.logical_and.accumulate(holds).sum() - 1]
 
 
 def _first_leg(route: Array) -> Array:
@@ -155,6 +203,9 @@ def _first_leg(route: Array) -> Array:
 def _along(route: Array, notes: list[str]) -> Heading:
     if length_nm(route) < THERE_NM:
         return Heading("shortest", None, 0.0, 0.0, lon_lat(route[0]), notes)
-    end = _first_leg(route)
-    course, leg_nm = float(true_course_deg(route[0], end)), length_nm(np.stack([route[0], end]))
-    return Heading("shortest", course, length_nm(route), leg_nm, lon_lat(end), notes)
+    return _heading("shortest", route[0], _first_leg(route), length_nm(route), notes)
+
+
+def _heading(method: str, start: Array, end: Array, to_go_nm: float, notes: list[str]) -> Heading:
+    course, leg_nm = float(true_course_deg(start, end)), float(distances_nm(start, end))
+    return Heading(method, course, to_go_nm, leg_nm, lon_lat(end), notes)

@@ -54,7 +54,7 @@ def _gpx(route: Route, file: Path) -> None:
 
 
 def _csv(route: Route, file: Path) -> None:
-    """A row for each point. Its last four columns are for the stretch that starts there."""
+    """A row for each point. Its last five columns are for the stretch that starts there."""
     logbook = route.logbook
     points, hours, run_nm = logbook.points, logbook.elapsed_hours, logbook.run_nm
     lon, lat = to_lon_lat(points).round(6).T
@@ -68,6 +68,7 @@ def _csv(route: Route, file: Path) -> None:
         "speed_kn": [*(np.diff(run_nm) / np.diff(hours)).round(2), ""],
         "wave_m": [*logbook.wave_m.round(2), ""],
         "in_forecast": [*logbook.in_forecast.astype(int), ""],
+        "engine_kn": [*(route.speed_kn * logbook.throttle).round(2), ""],
     }
     with file.open("w", newline="") as stream:
         csv.writer(stream).writerows([columns, *zip(*columns.values(), strict=True)])

@@ -85,7 +85,7 @@ def test_land_blocks_a_move_and_the_journey_goes_on():
         *_, terminated, truncated, info = env.step(np.zeros(1, np.float32))
         total = {name: total[name] + term for name, term in info["reward_terms"].items()}
     hours = 240.16 / 14
-    assert list(total.values()) == pytest.approx([1.2 * hours, -hours, 0, 0, 0.75, 1], abs=0.01)
+    assert list(total.values()) == pytest.approx([1.2 * hours, -hours, 0, 0, 0.75, 1, 0], abs=0.01)
     np.testing.assert_allclose(env.unwrapped.batch.positions, [[-71.4, -19]])
 
 

@@ -1,7 +1,9 @@
 """The coast as exact arcs, indexed so that a whole leg is checked against it in nanoseconds."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
@@ -22,11 +24,12 @@ SIDE = 320
 REACH_NM = 10.0
 """A cell lists every arc that comes this near to any point in it."""
 MASK_PER_DEG = 8
+_UNSIGNED: Any = np.uint32  # such an index spares the check for a negative one
 
 
 class Coast(NamedTuple):
     vertices: Array
-    """(n, 3). Arc `i` joins vertices `i` and `i + 1`."""
+    """(n, 3) in single precision, good to a metre. Arc `i` joins vertices `i` and `i + 1`."""
     room_nm: Array
     """(cells,) No point of the cell is nearer to the coast than this."""
     first: Array
@@ -47,6 +50,18 @@ def _hit_nm(p: Vector, d: Vector, normal: Vector, a: Vector, b: Vector) -> float
     return RADIUS_NM * ahead if ahead >= 0 else math.inf
 
 
+@inlined
+def _listed(coast: Coast, cell: int) -> tuple[int, int]:
+    """The cell's range of `arcs`."""
+    return _UNSIGNED(coast.first[_UNSIGNED(cell)]), _UNSIGNED(coast.first[_UNSIGNED(cell + 1)])
+
+
+@inlined
+def _ends(coast: Coast, listed: int) -> tuple[Vector, Vector]:
+    arc = coast.arcs[listed]
+    return row(coast.vertices, _UNSIGNED(arc)), row(coast.vertices, _UNSIGNED(arc + 1))
+
+
 @kernel
 def clear_nm(coast: Coast, p: Vector, d: Vector, limit_nm: float) -> float:
     """How far a ship can sail from `p` along `d`, up to `limit_nm`, before land or a gate."""
@@ -54,20 +69,18 @@ def clear_nm(coast: Coast, p: Vector, d: Vector, limit_nm: float) -> float:
     for i in range(0, len(coast.gates), 2):
         hit = _hit_nm(p, d, normal, row(coast.gates, i), row(coast.gates, i + 1))
         limit_nm = min(limit_nm, hit)
-    q, ahead, sailed_nm = p, d, 0.0
-    while True:
-        cell = cube_cell(q, SIDE)
+    q, ahead, sailed_nm, stride_nm = p, d, 0.0, REACH_NM
+    while True:  # each point answers for its reach behind it, and for its room ahead
+        q, ahead = advance(q, ahead, stride_nm)
+        cell, sailed_nm = cube_cell(q, SIDE), sailed_nm + stride_nm
         room_nm = coast.room_nm[cell]
         if room_nm < REACH_NM:
-            for k in range(coast.first[cell], coast.first[cell + 1]):
-                i = coast.arcs[k]
-                hit = _hit_nm(p, d, normal, row(coast.vertices, i), row(coast.vertices, i + 1))
+            for i in range(*_listed(coast, cell)):
+                hit = _hit_nm(p, d, normal, *_ends(coast, i))
                 limit_nm = min(limit_nm, hit)
         if not sailed_nm + max(room_nm, REACH_NM) < limit_nm:
             return limit_nm
-        stride_nm = max(room_nm, REACH_NM) + REACH_NM  # the next point answers for its own reach
-        sailed_nm += stride_nm
-        q, ahead = advance(q, ahead, stride_nm)
+        stride_nm = max(room_nm, REACH_NM) + REACH_NM
 
 
 @inlined
@@ -83,9 +96,9 @@ def sea_room_nm(coast: Coast, p: Vector) -> float:
     if coast.room_nm[cell] >= REACH_NM:
         return coast.room_nm[cell]
     nearest = (REACH_NM / RADIUS_NM) ** 2
-    for k in range(coast.first[cell], coast.first[cell + 1]):
-        a = row(coast.vertices, coast.arcs[k])
-        arc, to_p = mix(1.0, row(coast.vertices, coast.arcs[k] + 1), -1.0, a), mix(1.0, p, -1.0, a)
+    for i in range(*_listed(coast, cell)):
+        a, b = _ends(coast, i)
+        arc, to_p = mix(1.0, b, -1.0, a), mix(1.0, p, -1.0, a)
         share = min(max(dot(to_p, arc) / max(dot(arc, arc), 1e-30), 0.0), 1.0)
         gap = mix(1.0, to_p, -share, arc)
         nearest = min(nearest, dot(gap, gap))

@@ -1,21 +1,29 @@
-"""What sailing a leg takes. The policy, the references and the route planner all use `sail`."""
+"""What sailing a leg takes. The policy, the references and the planner all use `sail_part`."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
-from pilotage_envs.ship.sphere import Vector, advance, position, row, toward
+from pilotage_envs.ship.lanes import LANES, F, put_in, single, vector_in
+from pilotage_envs.ship.sphere import Vector, nudge, position, row, toward
 from pilotage_envs.ship.weather import Clock, Weather, current_at, following, locate, waves_at
 
 SAMPLE_NM = 30.0
 """The weather is sampled at least this often along a leg."""
+
+# Rows of a table of legs: where each is and its clock, its vessel, and its tally.
+AT, AHEAD, LENGTH, HOUR, SHIFT, VESSEL, TALLY, LEG_ROWS = 0, 3, 6, 7, 8, 9, 12, 15
 
 
 class Vessel(NamedTuple):
     speed_kn: float
     wave_limit_m: float = math.inf
     """Waves from half a metre below this cost so much that any pilot keeps out of them."""
+    fuel_cost: float = 0.0
+    """For each hour."""
 
 
 class Tally(NamedTuple):
@@ -25,36 +33,66 @@ class Tally(NamedTuple):
 
 
 @inlined
+def throttled(vessel: Vessel, throttle: float) -> Vessel:
+    """At `throttle` times its speed, a ship burns the cube of that times its fuel."""
+    return Vessel(throttle * vessel.speed_kn, vessel.wave_limit_m, throttle**3 * vessel.fuel_cost)
+
+
+@inlined
 def speed_kn(vessel: Vessel, wave_m: float, with_waves: float) -> float:
     """Bowditch's speed loss: 0.267, 0.178 and 0.089 kn/m² in head, beam and following seas."""
-    f = type(wave_m)
-    loss_kn = (f(0.178) - f(0.089) * with_waves) * wave_m * wave_m
-    return max(f(vessel.speed_kn) - loss_kn, f(0.25 * vessel.speed_kn))
+    loss_kn = (F(0.178) - F(0.089) * with_waves) * wave_m * wave_m
+    return max(F(vessel.speed_kn) - loss_kn, F(0.25) * F(vessel.speed_kn))
 
 
 @inlined
 def cost_per_hour(vessel: Vessel, wave_m: float) -> float:
-    f = type(wave_m)
-    rough = max(wave_m - f(4), f(0)) * f(1 / 3)
-    return f(1) + rough * rough + f(40) * max(wave_m - f(vessel.wave_limit_m - 0.5), f(0))
+    rough = max(wave_m - F(4), F(0)) * F(1 / 3)
+    over_m = max(wave_m + F(0.5) - F(vessel.wave_limit_m), F(0))
+    return F(1) + F(vessel.fuel_cost) + rough * rough + F(40) * over_m
 
 
 @inlined
-def conditions(
-    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector
-) -> tuple[float, float, float, float]:
-    """Along `d` at `p`: ground speed, wave height, and the waves' run ahead and to starboard."""
+def sea_at(weather: Weather, clock: Clock, p: Vector, d: Vector) -> tuple[float, float, float]:
+    """Along `d` at `p`: the wave height, and the waves' run ahead and to starboard."""
     lon, lat, east, north = position(p, d)
-    place = locate(weather, clock, lon, lat)
-    wave_m, run_east, run_north = waves_at(weather, place)
+    wave_m, run_east, run_north = waves_at(weather, locate(weather, clock, lon, lat))
     ahead = following(east, north, run_east, run_north)
-    abeam = following(north, -east, run_east, run_north)
-    ground_kn = speed_kn(vessel, wave_m, ahead)
-    if weather.currents.size:  # the ship heads up into a cross current to hold its track
-        u, v = current_at(weather, place)
-        held_kn = math.sqrt(max(ground_kn**2 - (u * north - v * east) ** 2, 0.0))
-        ground_kn = max(held_kn + u * east + v * north, 0.125 * vessel.speed_kn)
-    return ground_kn, wave_m, ahead, abeam
+    return wave_m, ahead, following(north, -east, run_east, run_north)
+
+
+@inlined
+def _over_ground_kn(
+    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, water_kn: float
+) -> float:
+    """The ship heads up into a cross current to hold its track."""
+    lon, lat, east, north = position(p, d)
+    u, v = current_at(weather, locate(weather, clock, lon, lat))
+    held_kn = math.sqrt(max(water_kn**2 - (u * north - v * east) ** 2, 0.0))
+    return F(max(held_kn + u * east + v * north, 0.125 * vessel.speed_kn))
+
+
+@inlined
+def sail_part(
+    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, nm: float, drift: bool
+) -> Tally:
+    """Sail from `p` along `d` in the weather met halfway. With `drift`, there are currents."""
+    p, d = nudge(p, d, F(0.5) * nm)
+    midway = Clock(F(clock.hour) + F(0.5) * nm / F(vessel.speed_kn), clock.shift_deg)
+    wave_m, ahead, _ = sea_at(weather, midway, p, d)
+    knots = speed_kn(vessel, wave_m, ahead)
+    hours = nm / (_over_ground_kn(weather, vessel, midway, p, d, knots) if drift else knots)
+    return Tally(hours, hours * cost_per_hour(vessel, wave_m), wave_m)
+
+
+@inlined
+def _parts(length_nm: float) -> float:
+    return max(np.floor(F(length_nm) * F(1 / SAMPLE_NM) + F(0.999)), F(1))
+
+
+@inlined
+def _plus(a: Tally, b: Tally) -> Tally:
+    return Tally(a.hours + b.hours, a.cost + b.cost, max(a.worst_wave_m, b.worst_wave_m))
 
 
 @kernel
@@ -62,27 +100,47 @@ def sail(
     weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, length_nm: float
 ) -> Tally:
     """Sail a great circle from `p` along `d`, with no regard to land."""
-    parts = max(int(length_nm / SAMPLE_NM + 0.999), 1)
+    parts, tally, drift = _parts(length_nm), Tally(0.0, 0.0, 0.0), weather.currents.size > 0
     part_nm = length_nm / parts
-    hours = cost = worst_m = 0.0
-    p, d = advance(p, d, 0.5 * part_nm)
-    for _ in range(parts):
-        midway = Clock(clock.hour + hours + 0.5 * part_nm / vessel.speed_kn, clock.shift_deg)
-        ground_kn, wave_m, _ahead, _abeam = conditions(weather, vessel, midway, p, d)
-        hours += part_nm / ground_kn
-        cost += part_nm / ground_kn * cost_per_hour(vessel, wave_m)
-        worst_m = max(worst_m, wave_m)
-        p, d = advance(p, d, part_nm)
-    return Tally(hours, cost, worst_m)
+    for _ in range(int(parts)):
+        now = Clock(clock.hour + tally.hours, clock.shift_deg)
+        part = sail_part(weather, vessel, now, single(p), single(d), F(part_nm), drift)
+        tally = _plus(tally, part)
+        p, d = nudge(p, d, part_nm)
+    return tally
+
+
+@inlined
+def _sail_parts(weather: Weather, legs: Array, done: int, drift: bool) -> None:
+    for lane in range(LANES):
+        parts = _parts(legs[LENGTH, lane])
+        part_nm, tally = legs[LENGTH, lane] / parts, Tally(*vector_in(legs, TALLY, lane))
+        p, d = nudge(vector_in(legs, AT, lane), vector_in(legs, AHEAD, lane), F(done) * part_nm)
+        now = Clock(legs[HOUR, lane] + tally.hours, legs[SHIFT, lane])
+        vessel, nm = Vessel(*vector_in(legs, VESSEL, lane)), part_nm if F(done) < parts else F(0)
+        put_in(legs, TALLY, lane, _plus(tally, sail_part(weather, vessel, now, p, d, nm, drift)))
+
+
+@inlined
+def sail_legs(weather: Weather, legs: Array) -> None:
+    """`sail` a table of single steps, and fill in their tallies."""
+    longest_nm = F(0)
+    for lane in range(LANES):
+        longest_nm = max(longest_nm, legs[LENGTH, lane])
+        put_in(legs, TALLY, lane, (F(0), F(0), F(0)))
+    for done in range(int(_parts(longest_nm))):
+        if weather.currents.size:  # asked out here, so that the usual loop vectorises
+            _sail_parts(weather, legs, done, True)
+        else:
+            _sail_parts(weather, legs, done, False)
 
 
 @kernel
 def sail_route(weather: Weather, vessel: Vessel, clock: Clock, points: Array) -> Tally:
     """Sail through `points` (n, 3)."""
-    hours = cost = worst_m = 0.0
+    tally = Tally(0.0, 0.0, 0.0)
     for i in range(len(points) - 1):
         d, length_nm = toward(row(points, i), row(points, i + 1))
-        now = Clock(clock.hour + hours, clock.shift_deg)
-        leg = sail(weather, vessel, now, row(points, i), d, length_nm)
-        hours, cost, worst_m = hours + leg.hours, cost + leg.cost, max(worst_m, leg.worst_wave_m)
-    return Tally(hours, cost, worst_m)
+        now = Clock(clock.hour + tally.hours, clock.shift_deg)
+        tally = _plus(tally, sail(weather, vessel, now, row(points, i), d, length_nm))
+    return tally

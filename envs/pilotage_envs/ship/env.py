@@ -1,21 +1,21 @@
 """`Ship-v0`: steer between two points at sea, in weather that changes."""
 
+import sys
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from pilotage_envs.batch import Array, Batch, Single
-from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.errors import InputError
 from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.fan import BOUND, observation_size
 from pilotage_envs.ship.fleet import Fleet
-from pilotage_envs.ship.generator import draw_destination
-from pilotage_envs.ship.lookout import BOUND, observation_size
+from pilotage_envs.ship.generator import Destination, destination_of, draw_destination
 from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
 from pilotage_envs.ship.sphere import to_lon_lat, to_points
 from pilotage_envs.ship.storms import simulated
-from pilotage_envs.ship.wayfinding import NO_WAY
 from pilotage_envs.ship.weather import NO_LOOP, Weather
 
 _GROUPS = 32
@@ -30,6 +30,7 @@ class ShipBatch(Batch):
     ## Action
     One number in [-1, 1]: the heading, as a turn of up to `max_turn_deg` from the chart's course.
     The ship then sails 60 nautical miles, or to the chart's next waypoint if that is nearer.
+    With `throttle`, a second number changes the speed.
 
     ## Observation
     The weather on arcs ahead, for the hour when the ship would be there; the bends of the chart's
@@ -51,12 +52,19 @@ class ShipBatch(Batch):
     def __init__(self, num_envs: int = 1, weather: Weather | None = None, **values: Any) -> None:
         self.settings = settings = ShipSettings.parse(values)
         size = observation_size(settings.lookout)
-        super().__init__(num_envs, Box(-BOUND, BOUND, (size,)), Box(-1, 1, (1,)))
+        super().__init__(num_envs, Box(-BOUND, BOUND, (size,)), action_space(settings))
         self._chart = load_chart(settings.land, settings.closed)
         weather = weather or weather_for(settings, settings.weather_seed, settings.weather_days)
+        if settings.weather_frozen:
+            weather = weather._replace(frames_per_hour=0.0)
+        self._fixed: list[Destination] = []
+        if settings.journeys or settings.journeys_file:
+            from pilotage_envs.ship.journeys import fixed_journeys
+
+            self._fixed = fixed_journeys(settings)
         # A group has two rows of signposts, so that it can take a new goal while some of its ships
-        # are still bound for the last.
-        groups = min(num_envs, _GROUPS)
+        # are still bound for the last. Each fixed journey is a group, which any ship may join.
+        groups = len(self._fixed) or min(num_envs, _GROUPS)
         self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
         self.observations = self.fleet.observations
         self._group = np.arange(num_envs) % groups
@@ -71,6 +79,8 @@ class ShipBatch(Batch):
         return to_lon_lat(self.fleet.ships["at"])
 
     def _start(self, which: Array, options: dict[str, Any] | None) -> None:
+        if self._fixed:
+            self._group[which] = self.np_random.integers(len(self._fixed), size=len(which))
         group = self._group[which]
         if options:
             self._set_journey(options)
@@ -88,11 +98,14 @@ class ShipBatch(Batch):
         spare = int(self._table[group]) ^ 1
         if afresh or not (self.fleet.ships["table"] == spare).any():
             reach_nm = STAGE_REACH_NM[self.settings.stage]
-            ships = np.count_nonzero(self._group == group)
-            way, *starts = draw_destination(self._chart, self.np_random, _STARTS, reach_nm)
+            if self._fixed:
+                (way, *starts), journeys = self._fixed[group], sys.maxsize
+            else:
+                way, *starts = draw_destination(self._chart, self.np_random, _STARTS, reach_nm)
+                journeys = _JOURNEYS_A_GOAL * int(np.count_nonzero(self._group == group))
             self.fleet.set_goal(spare, way)
             self._starts[group], self._waypoints[group] = starts
-            self._table[group], self._journeys_left[group] = spare, _JOURNEYS_A_GOAL * ships
+            self._table[group], self._journeys_left[group] = spare, journeys
 
     def _set_journey(self, options: dict[str, Any]) -> None:
         try:
@@ -102,10 +115,7 @@ class ShipBatch(Batch):
         start, goal = ends = to_points(lat_lon[:, ::-1])
         if not ((abs(lat_lon) <= (90, 360)).all() and self._chart.afloat(ends).all()):
             raise InputError(f"Both ends must be at sea (got {lat_lon.tolist()} as lat, lon).")
-        way = self._chart.way_to(goal)
-        waypoint = self._chart.first_waypoints(way, start[None])[0]
-        if waypoint == NO_WAY:
-            raise NoAnswerError("There is no way by sea between these points.")
+        way, _, (waypoint,) = destination_of(self._chart, start, goal)
         for table in self._table:
             self.fleet.set_goal(int(table), way)
         self._starts[:], self._waypoints[:], self._journeys_left[:] = start, waypoint, 0
@@ -119,6 +129,11 @@ class ShipEnv(Single):
     """One ship. See `ShipBatch`."""
 
     BATCH = ShipBatch
+
+
+def action_space(settings: ShipSettings) -> Box:
+    bounds = [1.0 if settings.heading == "course" else np.inf, *[1.0] * bool(settings.throttle)]
+    return Box(-np.array(bounds, np.float32), np.array(bounds, np.float32))
 
 
 def weather_for(settings: ShipSettings, seed: int, days: int = 48, keep: bool = True) -> Weather:

@@ -8,19 +8,39 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import kernel
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.coast import sea_room_nm
-from pilotage_envs.ship.dynamics import Tally, sail_route
-from pilotage_envs.ship.helm import SHIP, Ocean, look_ahead, move, setting_out, take_bearings
-from pilotage_envs.ship.lookout import (
-    Fan,
-    begin_observing,
-    finish_observing,
-    make_fan,
-    observation_size,
+from pilotage_envs.ship.compass import Rules, plot_by_compass, rules_for, throttle_of
+from pilotage_envs.ship.dynamics import (
+    AHEAD,
+    AT,
+    HOUR,
+    LEG_ROWS,
+    LENGTH,
+    SHIFT,
+    TALLY,
+    VESSEL,
+    Tally,
+    sail_legs,
+    sail_route,
+    throttled,
 )
+from pilotage_envs.ship.fan import make_fan, observation_size
+from pilotage_envs.ship.helm import (
+    SHIP,
+    Ocean,
+    charge,
+    clock_of,
+    look_ahead,
+    plot,
+    setting_out,
+    take_bearings,
+    vessel_of,
+)
+from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
+from pilotage_envs.ship.lookout import observe
 from pilotage_envs.ship.reward import TERMS, score_step
 from pilotage_envs.ship.settings import ShipSettings
-from pilotage_envs.ship.sphere import put, row
-from pilotage_envs.ship.wayfinding import SIGNPOST, Way, new_scratch
+from pilotage_envs.ship.sphere import put, row, vector
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way, new_scratch
 from pilotage_envs.ship.weather import Weather
 
 PATIENCE = 3.0
@@ -36,15 +56,16 @@ class Fleet:
         self.chart = chart
         self.ships = np.zeros(count, SHIP)
         self.ships["wave_limit_m"] = settings.wave_limit_m or math.inf
+        self.ships["fuel_weight"] = settings.fuel_weight
         self.observations = np.zeros((count, observation_size(settings.lookout)), np.float32)
         signposts = np.zeros((goals, len(chart.corners.points)), SIGNPOST)
         self.ocean = Ocean(
             chart.coast, chart.corners, weather, signposts, new_scratch(chart.corners)
         )
         self._goals = np.zeros((goals, 3))
-        self._fan = make_fan(settings.lookout, chart.mask)
+        self._fan = make_fan(settings, chart.mask)
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
-        self._max_turn = math.radians(settings.max_turn_deg)
+        self._rules = rules_for(settings)
 
     def set_goal(self, table: int, way: Way) -> None:
         self._goals[table], self.ocean.signposts[table] = way
@@ -53,13 +74,18 @@ class Fleet:
         self, which: Array, tables: Array, starts: Array, waypoints: Array, voyages: Array
     ) -> None:
         """Start ships toward goals. A row of `voyages` is (knots, hour, shift of the weather)."""
-        arrays = (self.ships, self.observations, self._goals)
-        _launch(self.ocean, self._fan, *arrays, which, tables, starts, waypoints, voyages)
+        if not self._rules.chart:
+            waypoints = np.full_like(waypoints, GOAL)
+        _launch(self.ocean, self.ships, self._goals, which, tables, starts, waypoints, voyages)
+        observe(self.ocean, self._fan, self.ships, which, self.observations)
 
     def step(self, actions: Array, live: Array, terms: Array, arrived: Array, late: Array) -> None:
         """Move the `live` ships, and write their reward terms and how their journeys ended."""
-        arrays = (self.ships, self.observations, self._weights, actions, live, terms, arrived, late)
-        if _step(self.ocean, self._fan, self._max_turn, *arrays):
+        which = live.nonzero()[0]
+        arrays = (self.ships, which, self._weights, actions, terms, arrived, late)
+        any_late = _step(self.ocean, self._rules, *arrays)
+        observe(self.ocean, self._fan, self.ships, which, self.observations)
+        if any_late:
             for i in late.nonzero()[0].tolist():
                 # Most ships never come near the limit, so it is only now worked out exactly.
                 self.ships["limit_hours"][i] = PATIENCE * self.shortest(i).hours
@@ -71,8 +97,10 @@ class Fleet:
 
     def shortest(self, i: int, from_here: bool = False) -> Tally:
         """Ship `i`'s journey by the shortest route, from its start or from where it is now."""
-        ship = self.ships[i]
-        route = self.chart.shortest(ship["at" if from_here else "start"], self.way(i))
+        ship, way = self.ships[i], self.way(i)
+        # With no chart, a ship can get into a creek that has no route. It is charged the whole way.
+        found = from_here and self.chart.first_waypoints(way, ship["at"][None])[0] != NO_WAY
+        route = self.chart.shortest(ship["at" if found else "start"], way)
         vessel, clock = setting_out(ship)
         clock = clock._replace(hour=clock.hour + from_here * ship["hours"])
         return sail_route(self.ocean.weather, vessel, clock, route)
@@ -81,9 +109,7 @@ class Fleet:
 @kernel
 def _launch(
     ocean: Ocean,
-    fan: Fan,
     ships: Array,
-    observations: Array,
     goals: Array,
     which: Array,
     tables: Array,
@@ -98,44 +124,49 @@ def _launch(
         put(ship.goal, row(goals, tables[k]))
         ship.table, ship.waypoint = tables[k], waypoints[k]
         ship.speed_kn, ship.depart_hour, ship.shift_deg = row(voyages, k)
-        ship.hours = ship.cost = ship.strayed_nm = 0.0
+        ship.hours = ship.cost = ship.fuel = ship.strayed_nm = 0.0
         ship.blocked = ship.milestones = 0
         ship.room_nm = sea_room_nm(ocean.coast, row(starts, k))
         take_bearings(ocean, ship)
         ship.journey_nm = ship.to_go_nm
         ship.limit_hours = ship.journey_nm / ship.speed_kn * (PATIENCE / 1.25)  # never too long
-        begin_observing(ocean, fan, ship, observations[which[k]])
-        finish_observing(ocean, fan, ship, observations[which[k]])
 
 
 @kernel
 def _step(
     ocean: Ocean,
-    fan: Fan,
-    max_turn: float,
+    rules: Rules,
     ships: Array,
-    observations: Array,
+    which: Array,
     weights: Array,
     actions: Array,
-    live: Array,
     terms: Array,
     arrived: Array,
     late: Array,
 ) -> bool:
-    any_late, waiting = False, -1
-    for i in range(len(ships)):
-        if live[i]:
-            look_ahead(ocean, ships[min(i + 1, len(ships) - 1)])
-            ship = ships[i]
-            before = ship.to_go_nm, ship.hours, ship.cost
-            arrived[i] = move(ocean, ship, max_turn * actions[i, 0])
+    """Each ship finds its way round the land alone. Then `LANES` of them meet the weather."""
+    legs, gained_nm, any_late = table(LEG_ROWS, F), table(1, np.float64)[0], False
+    legs[:] = 1  # lanes that no ship takes are sailed too
+    for first in range(0, len(which), LANES):
+        some = which[first : first + LANES]
+        for lane, i in enumerate(some):
+            look_ahead(ocean, ships[which[min(first + lane + 2, len(which) - 1)]])
+            ship, before_nm = ships[i], ships[i].to_go_nm
+            put_in(legs, AT, lane, vector(ship.at))
+            if rules.chart:
+                leg = plot(ocean, ship, rules.max_turn * actions[i, 0])
+            else:
+                leg = plot_by_compass(ocean, rules, ship, actions[i, 0])
+            put_in(legs, AHEAD, lane, leg.ahead)
+            put_in(legs, VESSEL, lane, throttled(vessel_of(ship), throttle_of(rules, actions[i])))
+            legs[HOUR, lane], legs[SHIFT, lane] = clock_of(ship)
+            legs[LENGTH, lane], gained_nm[lane] = leg.length_nm, before_nm - ship.to_go_nm
+            arrived[i] = leg.arrived
+        sail_legs(ocean.weather, legs)
+        for lane, i in enumerate(some):
+            ship, tally = ships[i], Tally(*vector_in(legs, TALLY, lane))
+            spent = charge(ship, tally, throttle_of(rules, actions[i]))
+            score_step(ship, gained_nm[lane], spent, arrived[i], weights, terms[:, i])
             late[i] = ship.hours > ship.limit_hours and not arrived[i]
             any_late |= late[i]
-            score_step(ship, before, arrived[i], weights, terms[:, i])
-            if waiting >= 0:  # its weather was loading while this ship moved
-                finish_observing(ocean, fan, ships[waiting], observations[waiting])
-            begin_observing(ocean, fan, ship, observations[i])
-            waiting = i
-    if waiting >= 0:
-        finish_observing(ocean, fan, ships[waiting], observations[waiting])
     return any_late

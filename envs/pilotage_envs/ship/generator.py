@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.errors import InputError
+from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.sphere import RADIUS_NM
 from pilotage_envs.ship.wayfinding import NO_WAY, Way
@@ -23,6 +23,14 @@ class Destination(NamedTuple):
     """(n, 3)"""
     waypoints: Array
     """The first waypoint from each start."""
+
+
+def destination_of(chart: Chart, start: Array, goal: Array) -> Destination:
+    way = chart.way_to(goal)
+    waypoints = chart.first_waypoints(way, start[None])
+    if waypoints[0] == NO_WAY:
+        raise NoAnswerError("There is no way by sea between these points.")
+    return Destination(way, start[None], waypoints)
 
 
 def draw_ends(chart: Chart, rng: np.random.Generator, count: int) -> Array:

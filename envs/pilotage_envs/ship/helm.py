@@ -9,19 +9,19 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import REACH_NM, SIDE, Coast, clear_nm, sea_room_nm
 from pilotage_envs.ship.corners import Corners
-from pilotage_envs.ship.dynamics import Vessel, conditions, cost_per_hour, sail
+from pilotage_envs.ship.dynamics import Tally, Vessel, cost_per_hour, sail, throttled
+from pilotage_envs.ship.lanes import F
 from pilotage_envs.ship.sphere import (
     Vector,
-    advance,
     cube_cell,
-    position,
+    nudge,
     put,
     toward,
     turned,
     vector,
 )
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way, next_waypoint, waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather, locate
+from pilotage_envs.ship.weather import Clock, Weather
 
 STEP_NM = 60.0
 BLOCKED_HOURS = 1.0
@@ -42,10 +42,12 @@ SHIP = np.dtype(
         ("journey_nm", "f8"),
         ("speed_kn", "f8"),
         ("wave_limit_m", "f8"),
+        ("fuel_weight", "f8"),
         ("depart_hour", "f8"),
         ("shift_deg", "f8"),
         ("hours", "f8"),
         ("cost", "f8"),
+        ("fuel", "f8"),  # in hours at the service speed
         ("limit_hours", "f8"),
         ("waypoint", "i4"),
         ("table", "i4"),  # the ship's row of signposts
@@ -69,6 +71,14 @@ class Ocean(NamedTuple):
     scratch: Array
 
 
+class Leg(NamedTuple):
+    """One step's run from where the ship was. It has no length if land blocked it."""
+
+    ahead: Vector
+    length_nm: float
+    arrived: bool
+
+
 @inlined
 def way_of(ocean: Ocean, ship: Ship) -> Way:
     return Way(vector(ship.goal), ocean.signposts[ship.table])
@@ -81,12 +91,12 @@ def clock_of(ship: Ship) -> Clock:
 
 @inlined
 def vessel_of(ship: Ship) -> Vessel:
-    return Vessel(ship.speed_kn, ship.wave_limit_m)
+    return Vessel(ship.speed_kn, ship.wave_limit_m, ship.fuel_weight)
 
 
 def setting_out(ship: np.void) -> tuple[Vessel, Clock]:
     """A ship's vessel and its clock at departure, for Python code."""
-    vessel = Vessel(ship["speed_kn"], ship["wave_limit_m"])
+    vessel = Vessel(ship["speed_kn"], ship["wave_limit_m"], ship["fuel_weight"])
     return vessel, Clock(ship["depart_hour"], ship["shift_deg"])
 
 
@@ -108,66 +118,100 @@ def take_bearings(ocean: Ocean, ship: Ship) -> None:
 
 
 @inlined
+def stride_nm(ship: Ship) -> float:
+    """A step is `STEP_NM`, less near a waypoint, and half as long after each blocked one."""
+    return min(STEP_NM / (1 << min(ship.blocked, 8)), ship.leg_nm)
+
+
+@inlined
 def intended(ship: Ship, turn: float) -> tuple[Vector, float, float]:
     """The direction, length and turn of the move that `turn` radians off the course asks for.
 
-    A step is `STEP_NM`, less near a waypoint, and half as long after each blocked one. Within a
-    step of the goal the ship runs straight in.
+    Within a step of the goal the ship runs straight in.
     """
     berthing = ship.waypoint == GOAL and ship.leg_nm <= STEP_NM
     turn = 0.0 if berthing else turn * freedom(ship)
-    length_nm = min(STEP_NM / (1 << min(ship.blocked, 8)), ship.leg_nm)
-    return turned(vector(ship.at), vector(ship.course), turn), length_nm, turn
+    return turned(vector(ship.at), vector(ship.course), turn), stride_nm(ship), turn
 
 
 @inlined
 def look_ahead(ocean: Ocean, ship: Ship) -> None:
-    """Start loading what `move` will read for this ship, while the one before it is moved."""
-    p, weather, waypoint = vector(ship.at), ocean.weather, max(ship.waypoint, 0)
-    lon, lat, _, _ = position(p, p)
-    row, column, frame = locate(weather, clock_of(ship), lon, lat)
-    _, columns, frames = weather.waves.shape
-    for k in range(4):
-        cell = (int(row) + (k >> 1)) * columns + int(column) + (k & 1)
-        prefetch(weather.waves, cell * frames + int(frame))
+    """Start loading what `plot` will read for this ship, while those before it are moved."""
+    waypoint, cell = max(ship.waypoint, 0), cube_cell(vector(ship.at), SIDE)
     prefetch(ocean.corners.points, 9 * waypoint)
+    prefetch(ocean.corners.points, 9 * waypoint + 8)
     prefetch(ocean.signposts, ship.table * ocean.signposts.shape[1] + waypoint)
-    prefetch(ocean.coast.room_nm, cube_cell(p, SIDE))
+    prefetch(ocean.coast.room_nm, cell)
+    prefetch(ocean.coast.first, cell)
+
+
+@inlined
+def room_after(coast: Coast, ship: Ship, q: Vector, length_nm: float) -> float:
+    room_nm = ship.room_nm - length_nm
+    return sea_room_nm(coast, q) if room_nm < _OPEN_WATER_NM else room_nm
+
+
+@inlined
+def is_clear(coast: Coast, ship: Ship, d: Vector, length_nm: float) -> bool:
+    if length_nm <= ship.room_nm and not len(coast.gates):  # sea room takes no account of gates
+        return True
+    return clear_nm(coast, vector(ship.at), d, length_nm) >= length_nm
+
+
+@inlined
+def refuse(ship: Ship, d: Vector) -> Leg:
+    ship.blocked += 1
+    return Leg(d, 0.0, False)
+
+
+@inlined
+def settle(ocean: Ocean, ship: Ship, q: Vector, room_nm: float) -> None:
+    put(ship.at, q)
+    ship.room_nm, ship.blocked = room_nm, 0
+    take_bearings(ocean, ship)
+
+
+@inlined
+def plot(ocean: Ocean, ship: Ship, turn: float) -> Leg:
+    """Move the ship a step on the chart. What that takes is for `charge`."""
+    d, length_nm, turn = intended(ship, turn)
+    if turn != 0 and not is_clear(ocean.coast, ship, d, length_nm):  # the course was checked before
+        return refuse(ship, d)
+    q, waypoint = nudge(vector(ship.at), d, length_nm)[0], GOAL
+    strayed_nm = ship.strayed_nm + length_nm * math.sin(turn)
+    afresh = abs(strayed_nm) > _REPLAN_AFTER_NM
+    room_nm = room_after(ocean.coast, ship, q, length_nm)
+    arrived = ship.waypoint == GOAL and turn == 0 and length_nm == ship.leg_nm
+    if arrived:
+        q = vector(ship.goal)
+    else:
+        way, free_nm = way_of(ocean, ship), 0.0 if len(ocean.coast.gates) else room_nm
+        waypoint = next_waypoint(
+            ocean.coast, ocean.corners, way, q, ocean.scratch, ship.waypoint, free_nm, afresh
+        )
+    if waypoint == NO_WAY:  # a creek too narrow for the chart
+        return refuse(ship, d)
+    ship.waypoint, ship.strayed_nm = waypoint, 0.0 if afresh else strayed_nm
+    settle(ocean, ship, q, room_nm)
+    return Leg(d, length_nm, arrived)
+
+
+@inlined
+def charge(ship: Ship, tally: Tally, throttle: float) -> tuple[float, float, float]:
+    """Add a step's hours, cost and fuel to the ship's, and return them."""
+    hours, cost = float(tally.hours), float(tally.cost)
+    if ship.blocked:
+        rate = cost_per_hour(throttled(vessel_of(ship), throttle), F(tally.worst_wave_m))
+        hours, cost = BLOCKED_HOURS, BLOCKED_HOURS * rate
+    fuel = hours * throttle**3
+    ship.hours, ship.cost, ship.fuel = ship.hours + hours, ship.cost + cost, ship.fuel + fuel
+    return hours, cost, fuel
 
 
 @kernel
 def move(ocean: Ocean, ship: Ship, turn: float) -> bool:
-    """Take one step, and return whether the ship has arrived."""
-    p, vessel, clock = vector(ship.at), vessel_of(ship), clock_of(ship)
-    d, length_nm, turn = intended(ship, turn)
-    q, waypoint = advance(p, d, length_nm)[0], NO_WAY
-    strayed_nm = ship.strayed_nm + length_nm * math.sin(turn)
-    afresh = abs(strayed_nm) > _REPLAN_AFTER_NM
-    gated = len(ocean.coast.gates) > 0  # sea room takes no account of gates
-    sure = turn == 0 or (length_nm <= ship.room_nm and not gated)  # the course was checked before
-    clear = sure or clear_nm(ocean.coast, p, d, length_nm) >= length_nm
-    room_nm = ship.room_nm - length_nm
-    if room_nm < _OPEN_WATER_NM:
-        room_nm = sea_room_nm(ocean.coast, q)
-    arrived = clear and ship.waypoint == GOAL and turn == 0 and length_nm == ship.leg_nm
-    if arrived:
-        q, waypoint = vector(ship.goal), GOAL
-    elif clear:
-        way, free_nm = way_of(ocean, ship), 0.0 if gated else room_nm
-        waypoint = next_waypoint(
-            ocean.coast, ocean.corners, way, q, ocean.scratch, ship.waypoint, free_nm, afresh
-        )
-    if waypoint == NO_WAY:  # land, or a creek too narrow for the chart
-        wave_m = conditions(ocean.weather, vessel, clock, p, d)[1]
-        ship.hours += BLOCKED_HOURS
-        ship.cost += BLOCKED_HOURS * cost_per_hour(vessel, wave_m)
-        ship.blocked += 1
-        return False
-    leg = sail(ocean.weather, vessel, clock, p, d, length_nm)
-    ship.hours += leg.hours
-    ship.cost += leg.cost
-    put(ship.at, q)
-    ship.room_nm = room_nm
-    ship.waypoint, ship.blocked, ship.strayed_nm = waypoint, 0, 0.0 if afresh else strayed_nm
-    take_bearings(ocean, ship)
-    return arrived
+    """Take one step at the service speed, and return whether the ship has arrived."""
+    p, leg = vector(ship.at), plot(ocean, ship, turn)
+    tally = sail(ocean.weather, vessel_of(ship), clock_of(ship), p, leg.ahead, leg.length_nm)
+    charge(ship, tally, 1.0)
+    return leg.arrived

@@ -1,88 +1,108 @@
 """The observation: the weather ahead, the land nearby and the chart, all in the ship's frame."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import MASK_PER_DEG
-from pilotage_envs.ship.dynamics import conditions, cost_per_hour, speed_kn
-from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, clock_of, freedom, vessel_of, way_of
-from pilotage_envs.ship.settings import Lookout
-from pilotage_envs.ship.sphere import RADIUS_NM, Vector, cross, dot, mix, position, toward, vector
+from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, sea_at, speed_kn
+from pilotage_envs.ship.fan import BOUND, CLASSIC_INSTRUMENTS, INSTRUMENTS, RAYS, Fan
+from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, clock_of, freedom, way_of
+from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
+from pilotage_envs.ship.sphere import (
+    Vector,
+    angle,
+    cross,
+    dot,
+    mix,
+    normalised,
+    position,
+    toward,
+    turned,
+    vector,
+)
 from pilotage_envs.ship.wayfinding import waypoint_at
-from pilotage_envs.ship.weather import Clock, following, locate, unpack
+from pilotage_envs.ship.weather import Clock, Weather, cell_at, following, locate, waves_in
 
-BOUND = 8.0
-"""No part of an observation is further from zero."""
-_RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 25, 60]))
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
-_INSTRUMENTS = 14
-_LANES = 16
-_F: Any = np.float32
-_USUAL_SPEED = 0.9
-"""The share of its calm speed at which a ship is expected to reach a sample point."""
+_SLOTS = 4
+"""A sample is read this many, less one, after its weather began to load."""
 
-# Rows of `Fan.work`.
-_AIM_AHEAD, _AIM_ABEAM, _EAST, _NORTH, _LATER, _FEATURE = range(6)
-
-
-class Fan(NamedTuple):
-    """Where the weather is sampled."""
-
-    rings_nm: Array
-    ring_points: int
-    layout: Array
-    """(5, points, padded to whole vectors): the range in nm, its cosine and sine as an arc, and
-    those of the bearing."""
-    mask: Array
-    work: Array
-    indices: Array
-    """(3, points): each one's cell of the weather, and its content before and after the hour."""
-
-
-def make_fan(lookout: Lookout, mask: Array) -> Fan:
-    rings_nm, half_deg = np.array(sorted(lookout.rings), float).T
-    bearing = np.radians(np.outer(half_deg, np.linspace(-1, 1, lookout.ring_points))).ravel()
-    range_nm = np.repeat(rings_nm, lookout.ring_points)
-    arc = range_nm / RADIUS_NM
-    layout = np.stack([range_nm, np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)])
-    layout = np.pad(layout, [(0, 0), (0, -len(arc) % _LANES)]).astype(np.float32)
-    work, indices = np.ones((6, layout.shape[1]), np.float32), np.zeros((3, layout.shape[1]), "i4")
-    return Fan(rings_nm.copy(), lookout.ring_points, layout, mask, work, indices)
-
-
-def observation_size(lookout: Lookout) -> int:
-    return len(lookout.rings) * (lookout.ring_points + 1) + len(_RAYS) + _INSTRUMENTS
+# Rows of the table of ships.
+_AT, _AHEAD, _GOAL, _START, _ERROR, _HOUR, _SHIFT, _SPEED, _LIMIT = 0, 3, 6, 9, 12, 15, 16, 17, 18
+_TO_GO, _LEG, _FREEDOM, _BLOCKED, _INSHORE, _ROWS = range(19, 25)
 
 
 @kernel
-def begin_observing(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
-    """Write all but the weather ahead, and start loading that. Do other work before finishing."""
-    points, rings = len(fan.rings_nm) * fan.ring_points, len(fan.rings_nm)
-    _aim_rings(ocean, fan, ship, out[points:])
-    _place_samples(ocean, fan, ship)
-    _sound_land(fan, ship, out[points + rings :])
-    _read_instruments(ocean, ship, out[points + rings + len(_RAYS) :])
-
-
-@kernel
-def finish_observing(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
-    _read_samples(ocean, fan, ship)
-    for k in range(len(fan.rings_nm) * fan.ring_points):
-        out[k] = fan.work[_FEATURE, k]
+def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> None:
+    """Write the rows `which` of `out`."""
+    rows, readings = table(_ROWS, F), table(INSTRUMENTS, F)
+    cells, places = table(_SLOTS, np.int32), table(12, F)  # three rows of places a slot
+    points, rings = len(fan.layout), len(fan.rings_nm)
+    rows[:] = 1  # lanes that no ship takes are worked out too
+    for first in range(0, len(which), LANES):
+        some = which[first : first + LANES]
+        for lane, i in enumerate(some):
+            _take_in(fan, ships[i], rows, lane)
+            _aim_rings(ocean, fan, ships[i], lane)
+        for k in range(points + _SLOTS - 1):
+            if k < points:
+                _place_sample(ocean.weather, fan, k, rows, cells, places)
+            due = k - _SLOTS + 1
+            if due >= 0:
+                _read_sample(ocean.weather, fan, due, rows, cells, places, readings)
+                each = 1 + fan.classic
+                _write(readings, 0, each, some, out, each * due)
+        _read_instruments(ocean.weather, fan, rows, readings)
+        if fan.classic:
+            _write(readings, *CLASSIC_INSTRUMENTS, some, out, 2 * points)
+            continue
+        _write(readings, 0, INSTRUMENTS, some, out, points + rings + len(RAYS))
+        _sound_land(fan, rows, readings)
+        _write(readings, 0, len(RAYS), some, out, points + rings)
+        for lane, i in enumerate(some):
+            for ring in range(rings):  # how far the route bends
+                out[i, points + ring] = 2 * fan.aims[2 * ring + 1, lane]
 
 
 @inlined
-def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
-    """Centre each ring on where the chart's route will be, and write how far that bends."""
+def _write(readings: Array, first: int, end: int, some: Array, out: Array, column: int) -> None:
+    for k in range(end - first):
+        for lane in range(len(some)):
+            out[np.uint64(some[lane]), np.uint64(column + k)] = readings[np.uint64(first + k), lane]
+
+
+@inlined
+def _take_in(fan: Fan, ship: Ship, rows: Array, lane: int) -> None:
+    p, ahead, error = vector(ship.at), vector(ship.course), (0.0, 0.0, 0.0)
+    if fan.classic:
+        ahead = toward(p, (0.0, 0.0, 1.0))[0]
+    if fan.error_per_hour:  # each day's forecast errs in a direction of its own
+        d = toward(p, (0.0, 0.0, 1.0))[0]
+        d = turned(p, d, 1000 * ship.depart_hour * (1 + ship.hours // 24))
+        error = mix(fan.error_per_hour, d, 0.0, d)
+    put_in(rows, _AT, lane, p)
+    put_in(rows, _AHEAD, lane, ahead)
+    put_in(rows, _GOAL, lane, vector(ship.goal))
+    put_in(rows, _START, lane, vector(ship.start))
+    put_in(rows, _ERROR, lane, error)
+    rows[_HOUR, lane], rows[_SHIFT, lane] = clock_of(ship)
+    rows[_SPEED, lane], rows[_LIMIT, lane] = ship.speed_kn, ship.wave_limit_m
+    rows[_TO_GO, lane], rows[_LEG, lane] = ship.to_go_nm, ship.leg_nm
+    rows[_FREEDOM, lane] = free = freedom(ship) if fan.charted else 1.0
+    rows[_BLOCKED, lane] = ship.blocked > 0
+    rows[_INSHORE, lane] = fan.shows_land & (ship.room_nm < _RAY_NM) & (free > 0)
+
+
+@inlined
+def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, lane: int) -> None:
+    """Centre each ring on where the chart's route will be."""
     way, ahead = way_of(ocean, ship), vector(ship.course)
     abeam = cross(ahead, vector(ship.at))
-    each = fan.ring_points
-    waypoint, a, a_nm = ship.waypoint, vector(ship.at), 0.0
+    waypoint, a, a_nm = -1 if fan.classic else ship.waypoint, vector(ship.at), 0.0
     b, b_nm = waypoint_at(ocean.corners, way, waypoint)[0], ship.leg_nm
     x, y = 1.0, 0.0
     for ring in range(len(fan.rings_nm)):
@@ -94,108 +114,106 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, out: Array) -> None:
         if a_nm > 0:
             share = min((range_nm - a_nm) / max(b_nm - a_nm, 1e-3), 1.0)
             centre = mix(1 - share, a, share, b)
-            x, y = dot(centre, ahead) + 1e-12, dot(centre, abeam)
-            size = math.sqrt(x * x + y * y)
-            x, y = x / size, y / size
-        out[ring] = 2 * y
-        for k in range(ring * each, (ring + 1) * each):
-            fan.work[_AIM_AHEAD, k], fan.work[_AIM_ABEAM, k] = x, y
+            x, y, _ = normalised((dot(centre, ahead) + 1e-12, dot(centre, abeam), 0.0))
+        fan.aims[2 * ring, lane], fan.aims[2 * ring + 1, lane] = x, y
 
 
 @inlined
-def _single(v: Vector) -> Vector:
-    return _F(v[0]), _F(v[1]), _F(v[2])
-
-
-@inlined
-def _place_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
-    """Find each sample's cell, for the hour when the ship would be there. This loop vectorises."""
-    p, ahead, clock = _single(vector(ship.at)), _single(vector(ship.course)), clock_of(ship)
-    abeam, hours_per_nm = cross(ahead, p), _F(1 / (_USUAL_SPEED * ship.speed_kn))
-    weather, layout, work, indices = ocean.weather, fan.layout, fan.work, fan.indices
-    columns, frames = np.int32(weather.waves.shape[1]), np.int32(weather.waves.shape[2])
-    for k in range(layout.shape[1]):
-        x, y = work[_AIM_AHEAD, k], work[_AIM_ABEAM, k]
-        cosine, sine = layout[3, k], layout[4, k]
-        d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, abeam)
-        there = mix(layout[1, k], p, layout[2, k], d)
-        lon, lat, east, north = position(there, mix(layout[1, k], d, -layout[2, k], p))
-        then = Clock(_F(clock.hour) + layout[0, k] * hours_per_nm, clock.shift_deg)
+def _place_sample(
+    weather: Weather, fan: Fan, k: int, rows: Array, cells: Array, places: Array
+) -> None:
+    """Find a sample's cell, for the hour when the ship would be there, and start loading it."""
+    ring, slot = np.uint64(fan.ring_of[k]), k & _SLOTS - 1
+    near, far, cosine, sine = fan.layout[k, 0], fan.layout[k, 1], fan.layout[k, 2], fan.layout[k, 3]
+    aims, lead_nm = fan.aims[2 * np.int64(ring) :], F(fan.lead * fan.rings_nm[ring])
+    for lane in range(LANES):
+        p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
+        x, y, hours = aims[0, lane], aims[1, lane], lead_nm / rows[_SPEED, lane]
+        d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, cross(ahead, p))
+        there = mix(F(1), mix(near, p, far, d), hours, vector_in(rows, _ERROR, lane))
+        lon, lat, east, north = position(there, mix(near, d, -far, p))
+        then = Clock(rows[_HOUR, lane] + hours, rows[_SHIFT, lane])
         row, column, frame = locate(weather, then, lon, lat)
-        nearest = np.int32(row + _F(0.5)) * columns + np.int32(column + _F(0.5))
-        indices[0, k] = nearest * frames + np.int32(frame)
-        work[_EAST, k], work[_NORTH, k], work[_LATER, k] = east, north, frame - np.floor(frame)
-    for k in range(layout.shape[1]):
-        prefetch(weather.waves, indices[0, k])
+        cells[slot, lane] = cell_at(weather, (row + F(0.5), column + F(0.5), frame))
+        put_in(places, 3 * slot, lane, (east, north, frame - np.floor(frame)))
+    for lane in range(LANES):
+        prefetch(weather.waves, cells[slot, lane])
 
 
 @inlined
-def _mask_cell(lon: float, lat: float) -> int:
-    rows, columns = _F(180 * MASK_PER_DEG), _F(360 * MASK_PER_DEG)
-    row = min(max(np.floor((lat + _F(90)) * _F(MASK_PER_DEG)), _F(0)), rows - _F(1))
-    column = np.floor((lon + _F(180)) * _F(MASK_PER_DEG))
-    column -= columns * np.floor((column + _F(0.5)) / columns)
-    return np.int32(row * columns + column)  # type: ignore[return-value]
+def _read_sample(
+    weather: Weather, fan: Fan, k: int, rows: Array, cells: Array, places: Array, out: Array
+) -> None:
+    """How much dearer than in a calm a mile outward is there, as √ratio - 1; or just the waves."""
+    slot, shown = k & _SLOTS - 1, F(fan.shows_weather)
+    if fan.classic:
+        for lane in range(LANES):
+            wave_m, east, north = waves_in(weather, cells[slot, lane], places[3 * slot + 2, lane])
+            out[0, lane] = shown * wave_m * F(0.25)
+            out[1, lane] = shown * angle(east, north) * F(1 / math.pi)
+        return
+    needed_nm = F(fan.rings_nm[fan.ring_of[k]] / 1.25)
+    for lane in range(LANES):
+        east, north, later = vector_in(places, 3 * slot, lane)
+        wave_m, run_east, run_north = waves_in(weather, cells[slot, lane], later)
+        vessel = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0))
+        knots = speed_kn(vessel, wave_m, following(east, north, run_east, run_north))
+        ratio = cost_per_hour(vessel, wave_m) * vessel.speed_kn / knots
+        feature = shown * min(math.sqrt(ratio) - F(1), F(BOUND))
+        out[0, lane] = feature * F(needed_nm < rows[_TO_GO, lane])
 
 
 @inlined
-def _has_land(mask: Array, cell: int) -> int:
-    return mask[np.uint32(cell >> 3)] >> (cell & 7) & 1
+def _has_land(mask: Array, lon: float, lat: float, needed: float) -> float:
+    rows, columns = F(180 * MASK_PER_DEG), F(360 * MASK_PER_DEG)
+    row = min(max(F(0), np.floor((lat + F(90)) * F(MASK_PER_DEG))), rows - F(1))
+    column = np.floor((lon + F(180)) * F(MASK_PER_DEG))
+    column -= columns * np.floor((column + F(0.5)) * (F(1) / columns))
+    cell = np.int32(needed * (row * columns + min(max(F(0), column), columns - F(1))))
+    word, bit = np.uint32(mask[np.uint32(cell >> 5)]), np.uint32(cell & 31)
+    return needed * F(np.int32(np.uint32(word >> bit) & 1))
 
 
 @inlined
-def _read_samples(ocean: Ocean, fan: Fan, ship: Ship) -> None:
-    """Work out how much dearer than in a calm a mile outward is at each sample: √ratio - 1."""
-    waves, work, cells, vessel = ocean.weather.waves.flat, fan.work, fan.indices, vessel_of(ship)
-    range_nm, reach_nm = fan.layout[0], _F(1.25 * ship.to_go_nm)
-    for k in range(len(range_nm)):
-        cell = np.uint32(cells[0, k])
-        cells[1, k], cells[2, k] = waves[cell], waves[np.uint32(cell + 1)]
-    for k in range(len(range_nm)):  # apart from the loads, so that it vectorises
-        later = work[_LATER, k]
-        wave_m, east, north = mix(_F(1) - later, unpack(cells[1, k]), later, unpack(cells[2, k]))
-        run = following(work[_EAST, k], work[_NORTH, k], east, north)
-        ratio = cost_per_hour(vessel, wave_m) * _F(vessel.speed_kn) / speed_kn(vessel, wave_m, run)
-        feature = min(math.sqrt(ratio) - _F(1), _F(BOUND))
-        work[_FEATURE, k] = feature if range_nm[k] < reach_nm else _F(0)
-
-
-@inlined
-def _sound_land(fan: Fan, ship: Ship, out: Array) -> None:
+def _sound_land(fan: Fan, rows: Array, out: Array) -> None:
     """How near land is along each ray: 0 if a step and a quarter is clear, up to 1."""
-    for i in range(len(_RAYS)):
-        out[i] = 0.0
-    if ship.room_nm < _RAY_NM and freedom(ship) > 0:
-        lon, lat, east, north = position(vector(ship.at), vector(ship.course))
-        north_deg = _RAY_NM / _RAY_POINTS / 60
-        east_deg = north_deg / max(math.sqrt(1 - ship.at[2] ** 2), 0.05)
-        for i, (cosine, sine) in enumerate(_RAYS):
-            dx = east_deg * (cosine * east + sine * north)
-            dy = north_deg * (cosine * north - sine * east)
-            nearest = 0
-            for k in range(1, _RAY_POINTS + 1):
-                land = _has_land(fan.mask, _mask_cell(_F(lon + k * dx), _F(lat + k * dy)))
-                nearest = max(nearest, land * (_RAY_POINTS + 1 - k))
-            out[i] = nearest / _RAY_POINTS
+    frame, north_deg = table(5, F), F(_RAY_NM / _RAY_POINTS / 60)
+    for lane in range(LANES):
+        p: Vector = vector_in(rows, _AT, lane)
+        lon, lat, east, north = position(p, vector_in(rows, _AHEAD, lane))
+        east_deg = north_deg / math.sqrt(max(F(0.0025), F(1) - p[2] * p[2]))
+        frame[0, lane], frame[1, lane] = lon, lat
+        put_in(frame, 2, lane, (east, north, east_deg))
+    for ray, (cosine, sine) in enumerate(RAYS):
+        out[ray] = 0
+        for k in range(_RAY_POINTS, 0, -1):
+            ahead, abeam, nearness = F(k * cosine), F(k * sine), F(1 - (k - 1) / _RAY_POINTS)
+            for lane in range(LANES):
+                east, north, east_deg = vector_in(frame, 2, lane)
+                lon = frame[0, lane] + east_deg * (ahead * east + abeam * north)
+                lat = frame[1, lane] + north_deg * (ahead * north - abeam * east)
+                land = _has_land(fan.mask, lon, lat, rows[_INSHORE, lane])
+                out[ray, lane] = max(out[ray, lane], land * nearness)
 
 
 @inlined
-def _read_instruments(ocean: Ocean, ship: Ship, out: Array) -> None:
-    p, ahead = vector(ship.at), vector(ship.course)
-    _, wave_m, run_ahead, run_abeam = conditions(
-        ocean.weather, vessel_of(ship), clock_of(ship), p, ahead
-    )
-    direct, direct_nm = toward(p, vector(ship.goal))
-    _, _, east, north = position(p, direct)
-    sea = min(wave_m / 4, BOUND)
-    out[0], out[1], out[2] = sea, sea * run_ahead, sea * run_abeam
-    out[3] = min(math.sqrt(ship.to_go_nm / 4000), BOUND)
-    out[4] = direct_nm / 10_800
-    out[5] = toward(p, vector(ship.start))[1] / 10_800
-    out[6], out[7] = 0.5 * east, 0.5 * north  # the sine and cosine of the goal's true bearing
-    out[8] = 0.5 * dot(direct, cross(ahead, p))
-    out[9] = 300 / (300 + ship.leg_nm)
-    out[10] = 600 / (600 + ship.to_go_nm)
-    out[11] = 1 - freedom(ship)
-    out[12] = ship.blocked > 0
-    out[13] = min(14 / ship.speed_kn - 1, BOUND)
+def _read_instruments(weather: Weather, fan: Fan, rows: Array, out: Array) -> None:
+    size, senses = F(1 if fan.classic else 0.5), F(fan.shows_land)
+    for lane in range(LANES):
+        p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
+        clock, to_go_nm = Clock(rows[_HOUR, lane], rows[_SHIFT, lane]), rows[_TO_GO, lane]
+        wave_m, run_ahead, run_abeam = sea_at(weather, clock, p, ahead)
+        direct, direct_nm = toward(p, vector_in(rows, _GOAL, lane))
+        _, _, east, north = position(p, direct)
+        sea = wave_m * F(0.25)
+        put_in(out, 0, lane, (sea, sea * run_ahead, sea * run_abeam))
+        out[3, lane] = min(math.sqrt(to_go_nm * F(1 / 4000)), F(BOUND))
+        out[4, lane] = direct_nm * F(1 / 10_800)
+        out[5, lane] = toward(p, vector_in(rows, _START, lane))[1] * F(1 / 10_800)
+        out[6, lane], out[7, lane] = size * east, size * north  # of the goal's true bearing
+        out[8, lane] = F(0.5) * dot(direct, cross(ahead, p))
+        out[9, lane] = F(300) / (F(300) + rows[_LEG, lane])
+        out[10, lane] = F(600) / (F(600) + to_go_nm)
+        out[11, lane] = senses * (F(1) - rows[_FREEDOM, lane])
+        out[12, lane] = senses * rows[_BLOCKED, lane]
+        out[13, lane] = min(F(14) / rows[_SPEED, lane] - F(1), F(BOUND))

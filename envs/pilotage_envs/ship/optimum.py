@@ -13,7 +13,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import compiled, inlined, kernel
 from pilotage_envs.ship.coast import Coast, clear_nm
 from pilotage_envs.ship.dynamics import Vessel, sail, sail_route
-from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, move, setting_out
+from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, move, setting_out, take_bearings
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
     cross,
@@ -87,6 +87,7 @@ def _search(ocean: Ocean, start: Array, bound: float) -> Array:
     visited = np.zeros(12 * _SIDE * _SIDE, np.int64)
     trail = np.empty((_MAX_MOVES, 3))
     nodes[0], count, queue = start[0], 1, [(0.0, 0)]
+    take_bearings(ocean, nodes[0])
     while queue and count + len(_TURNS) < _MAX_NODES:
         guess, i = heapq.heappop(queue)
         if nodes[i].to_go_nm < 1e-6:
@@ -101,9 +102,9 @@ def _search(ocean: Ocean, start: Array, bound: float) -> Array:
             child = nodes[count]
             if _hold(ocean, child, _TURNS[turn], trail):
                 calm_hours = child.to_go_nm / child.speed_kn
-                cell, bit = _state(child)
-                if child.cost + calm_hours < bound and (calm_hours < 1 or not visited[cell] & bit):
-                    heapq.heappush(queue, (child.cost + _EAGERNESS * calm_hours, count))
+                calm_cost, (cell, bit) = (1 + child.fuel_weight) * calm_hours, _state(child)
+                if child.cost + calm_cost < bound and (calm_hours < 1 or not visited[cell] & bit):
+                    heapq.heappush(queue, (child.cost + _EAGERNESS * calm_cost, count))
                     came_by[count, 0], came_by[count, 1] = i, turn
                     count += 1
     return np.empty((0, 3))

@@ -72,14 +72,14 @@ def mix(s: float, a: Vector, t: float, b: Vector) -> Vector:
     return s * a[0] + t * b[0], s * a[1] + t * b[1], s * a[2] + t * b[2]
 
 
+# These keep the precision of their arguments, `f`, since twice as many single-precision numbers fit
+# in a vector register.
+
+
 @inlined
 def normalised(a: Vector) -> Vector:
-    scale = 1.0 / math.sqrt(dot(a, a))
+    scale = type(a[0])(1) / math.sqrt(dot(a, a))
     return scale * a[0], scale * a[1], scale * a[2]
-
-
-# Functions that the lookout calls keep the precision of their arguments, `f`, since twice as many
-# single-precision numbers fit in a vector register.
 
 
 @inlined
@@ -100,25 +100,31 @@ def angle(y: float, x: float) -> float:
 @inlined
 def toward(p: Vector, q: Vector) -> tuple[Vector, float]:
     """The direction at `p` of the great circle to `q`, and its length in nautical miles."""
-    cosine = dot(p, q)
-    d = mix(1.0, q, -cosine, p)
+    f, cosine = type(p[0]), dot(p, q)
+    d = mix(f(1), q, -cosine, p)
     sine = math.sqrt(dot(d, d))
-    length_nm = RADIUS_NM * angle(sine, cosine)
-    if sine < 1e-10:  # the same point or its antipode: any direction serves
-        return normalised(cross(p, (0.36, 0.48, 0.8))), length_nm
-    return mix(1.0 / sine, d, 0.0, d), length_nm
+    if sine < f(1e-10):  # the same point or its antipode: any direction serves
+        d = cross(p, (f(0.36), f(0.48), f(0.8)))
+    return normalised(d), f(RADIUS_NM) * angle(sine, cosine)
+
+
+@inlined
+def nudge(p: Vector, d: Vector, length_nm: float) -> tuple[Vector, Vector]:
+    """`advance` by a series, which is good to 2e-13 up to 170 nautical miles."""
+    f = type(length_nm)
+    a, one = length_nm * f(1 / RADIUS_NM), f(1)
+    s = a * a
+    sine = a * (one - s * f(1 / 6) * (one - s * f(1 / 20)))
+    cosine = one - s * f(0.5) * (one - s * f(1 / 12) * (one - s * f(1 / 30)))
+    return mix(cosine, p, sine, d), mix(cosine, d, -sine, p)
 
 
 @inlined
 def advance(p: Vector, d: Vector, length_nm: float) -> tuple[Vector, Vector]:
     """The point and the direction after `length_nm` along the great circle from `p` along `d`."""
-    a = length_nm / RADIUS_NM
-    if a < 0.05:  # the series is good to 2e-13 here, and far quicker
-        s = a * a
-        sine = a * (1 - s * (1 / 6) * (1 - s * (1 / 20)))
-        cosine = 1 - s * 0.5 * (1 - s * (1 / 12) * (1 - s * (1 / 30)))
-    else:
-        sine, cosine = math.sin(a), math.cos(a)
+    if length_nm < 170:
+        return nudge(p, d, length_nm)
+    sine, cosine = math.sin(length_nm / RADIUS_NM), math.cos(length_nm / RADIUS_NM)
     return mix(cosine, p, sine, d), mix(cosine, d, -sine, p)
 
 

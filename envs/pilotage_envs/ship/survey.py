@@ -103,21 +103,34 @@ def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Arra
     arcs = np.flatnonzero(ring[:-1] == ring[1:])
     middles = KDTree(unit(vertices[arcs] + vertices[arcs + 1]), compact_nodes=False)
     half_arc = distances_nm(vertices[arcs], vertices[arcs + 1]).max() / 2 / RADIUS_NM
-    slack = 1.01 * (half_arc + 2**0.5 / coast.SIDE)
-    reach = coast.REACH_NM / RADIUS_NM + slack
     centres = cube_centres(coast.SIDE)
+    radii = 1.01 * 2**0.5 / coast.SIDE * abs(centres).max(axis=1)  # smaller toward the cube's edges
+    reach, slack = coast.REACH_NM / RADIUS_NM, 1.01 * half_arc + radii
     error, farthest = 0.1, 0.16  # a rough, capped search is several times quicker
     found = middles.query(centres, eps=error, distance_upper_bound=farthest)[0]
-    nearest = np.minimum(found, farthest) / (1 + error)
-    near = np.flatnonzero(nearest <= reach)
-    pairs = KDTree(centres[near]).sparse_distance_matrix(middles, reach, output_type="ndarray")
+    room = np.minimum(found, farthest) / (1 + error) - slack
+    near = np.flatnonzero(room <= reach)
+    pairs = KDTree(centres[near]).sparse_distance_matrix(
+        middles, reach + slack.max(), output_type="ndarray"
+    )
+    cell, arc = near[pairs["i"]], arcs[pairs["j"]]
+    gaps = _gaps(centres[cell], vertices[arc], vertices[arc + 1]) - radii[cell]
+    room[near] = 1.001 * reach
+    np.minimum.at(room, cell, gaps)
     shore = coast.Coast(
-        _frozen(vertices, np.float64),
-        _frozen(np.maximum(nearest - slack, 0) * RADIUS_NM, np.float32),
-        *_by_cell(near[pairs["i"]], arcs[pairs["j"]], coast.SIDE),
+        _frozen(vertices, np.float32),
+        _frozen(np.maximum(room, 0) * RADIUS_NM, np.float32),
+        *_by_cell(cell[gaps <= reach], arc[gaps <= reach], coast.SIDE),
         np.empty((0, 3)),
     )
     return shore, lambda p: middles.query(p, distance_upper_bound=_COASTAL_NM / RADIUS_NM)[0]
+
+
+def _gaps(points: Array, a: Array, b: Array) -> Array:
+    """From each point to the short arc from `a` to `b`, in radians."""
+    along, apart = b - a, points - a
+    share = np.einsum("ij,ij->i", apart, along) / np.maximum((along**2).sum(axis=1), 1e-30)
+    return np.linalg.norm(apart - share.clip(0, 1)[:, None] * along, axis=1)
 
 
 def _find_corners(outline: shapely.Geometry, barrier: shapely.Geometry) -> Array:

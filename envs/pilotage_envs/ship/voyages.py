@@ -6,18 +6,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
-from pilotage_envs.ship.dynamics import sail_route
-from pilotage_envs.ship.env import draw_voyages
+from pilotage_envs.ship.dynamics import sail_route, throttled
+from pilotage_envs.ship.env import action_space, draw_voyages
 from pilotage_envs.ship.fleet import Fleet
-from pilotage_envs.ship.generator import Destination, draw_destination
+from pilotage_envs.ship.generator import Destination, destination_of, draw_destination
 from pilotage_envs.ship.helm import setting_out
 from pilotage_envs.ship.optimum import optimal_route
 from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat
-from pilotage_envs.ship.wayfinding import NO_WAY
 from pilotage_envs.ship.weather import Weather
 
 
@@ -32,6 +30,10 @@ class Sailed(NamedTuple):
     arrived: bool = True
     reward: float = 0.0
     blocked: int = 0
+    throttles: Array | None = None
+    """(n - 1,) Each leg's share of the service speed, if the pilot chose it."""
+    fuel: float = 0.0
+    """In hours at the service speed."""
 
     @property
     def distance_nm(self) -> float:
@@ -55,14 +57,27 @@ class Voyages:
         voyages: Array,
     ) -> None:
         """A row of `voyages` is (knots, hour of departure, shift of the weather) for each start."""
+        self.settings = settings
         self.fleet = Fleet(settings, chart, weather, len(voyages), len(destinations))
         for table, destination in enumerate(destinations):
             self.fleet.set_goal(table, destination.way)
         _, starts, waypoints = zip(*destinations, strict=True)
         tables = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
         which = np.arange(len(voyages))
-        self.fleet.launch(which, tables, np.vstack(starts), np.concatenate(waypoints), voyages)
+        self._waypoints = np.concatenate(waypoints)
+        self.fleet.launch(which, tables, np.vstack(starts), self._waypoints, voyages)
         self._ready = self.fleet.ships.copy(), self.fleet.observations.copy()
+        self._voyages, self._tables = voyages, tables
+
+    def steered(self, settings: ShipSettings) -> Self:
+        """The same journeys for ships that see and steer as `settings` say."""
+        ships, destinations = self._ready[0], []
+        for table in range(self._tables[-1] + 1):
+            bound = np.flatnonzero(self._tables == table)
+            way = self.fleet.way(bound[0])
+            destinations.append(Destination(way, ships["start"][bound], self._waypoints[bound]))
+        chart, weather = self.fleet.chart, self.fleet.ocean.weather
+        return type(self)(settings, chart, weather, destinations, self._voyages)
 
     @classmethod
     def drawn(
@@ -80,56 +95,65 @@ class Voyages:
         cls, settings: ShipSettings, chart: Chart, weather: Weather, ends: Array, voyages: Array
     ) -> Self:
         """Journeys between points at sea: `ends` is (journeys, 2, 3)."""
-        destinations = []
-        for start, goal in ends:
-            way = chart.way_to(goal)
-            waypoints = chart.first_waypoints(way, start[None])
-            if waypoints[0] == NO_WAY:
-                raise NoAnswerError("There is no way by sea between these points.")
-            destinations.append(Destination(way, start[None], waypoints))
+        destinations = [destination_of(chart, start, goal) for start, goal in ends]
         return cls(settings, chart, weather, destinations, voyages)
 
     def _shortest_route(self, i: int) -> Array:
         return self.fleet.chart.shortest(self._ready[0]["start"][i], self.fleet.way(i))
 
-    def _along(self, i: int, route: Array) -> Sailed:
-        tally = sail_route(self.fleet.ocean.weather, *setting_out(self._ready[0][i]), route)
-        return Sailed(route, tally.hours, tally.cost)
+    def along(self, i: int, route: Array, throttle: float = 1.0) -> Sailed:
+        """Journey `i` through the points `route`, at a steady share of the service speed."""
+        vessel, clock = setting_out(self._ready[0][i])
+        tally = sail_route(self.fleet.ocean.weather, throttled(vessel, throttle), clock, route)
+        return Sailed(route, tally.hours, tally.cost, fuel=throttle**3 * tally.hours)
 
     def shortest(self) -> list[Sailed]:
         """By the shortest route, whatever the weather."""
-        return [self._along(i, self._shortest_route(i)) for i in range(len(self.fleet.ships))]
+        return [self.along(i, self._shortest_route(i)) for i in range(len(self.fleet.ships))]
 
     def optimal(self) -> list[Sailed]:
         """By the cheapest route found with the whole future known."""
-        ocean, ships = self.fleet.ocean, self._ready[0]
+        ocean, ships = self.fleet.ocean, self._ready[0].copy()
+        ships["waypoint"] = self._waypoints  # it has the chart, whatever the policy has
         return [
-            self._along(i, optimal_route(ocean, ships[i : i + 1], self._shortest_route(i)))
+            self.along(i, optimal_route(ocean, ships[i : i + 1], self._shortest_route(i)))
             for i in range(len(ships))
         ]
+
+    def untrained(self) -> list[Sailed]:
+        """By a policy whose actions are all 0."""
+        return self.piloted(lambda seen: np.zeros((len(seen), 1)))
 
     def piloted(self, act: Callable[[Array], Array]) -> list[Sailed]:
         """Steered by `act`, from a batch of observations to their actions, and by nothing else."""
         fleet, count = self.fleet, len(self.fleet.ships)
         fleet.ships[:], fleet.observations[:] = self._ready
         live, arrived, late = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, bool)
-        actions, terms = np.zeros((count, 1), np.float32), np.zeros((len(TERMS), count))
+        space, terms = action_space(self.settings), np.zeros((len(TERMS), count))
+        actions = np.zeros((count, len(space.low)), np.float32)
         reward, blocked = np.zeros(count), np.zeros(count, int)
         owners, points = [np.arange(count)], [fleet.ships["at"].copy()]
+        levers = [actions[:, -1].copy()]
         while (which := live.nonzero()[0]).size:
-            actions[which] = np.nan_to_num(act(fleet.observations[which])).clip(-1, 1)
+            actions[which] = np.nan_to_num(act(fleet.observations[which])).clip(
+                space.low, space.high
+            )
             fleet.step(actions, live, terms, arrived, late)
             reward[which] += terms[:, which].sum(axis=0)
             blocked[which] += fleet.ships["blocked"][which] > 0
             owners.append(which)
             points.append(fleet.ships["at"][which])
+            levers.append(actions[which, -1])
             live &= ~(arrived | late)
             late[:] = False
         owner = np.concatenate(owners)
-        ordered = np.vstack(points)[np.argsort(owner, kind="stable")]
-        tracks = np.split(ordered, np.bincount(owner).cumsum()[:-1])
+        order, cuts = np.argsort(owner, kind="stable"), np.bincount(owner).cumsum()[:-1]
+        tracks = np.split(np.vstack(points)[order], cuts)
+        shares = 1 + self.settings.throttle * np.concatenate(levers)[order].astype(float)
+        throttles = [one[1:] if self.settings.throttle else None for one in np.split(shares, cuts)]
         hours, cost = fleet.ships["hours"].tolist(), fleet.ships["cost"].tolist()
         for i in np.flatnonzero(~arrived).tolist():
             cost[i] += fleet.shortest(i, from_here=True).cost
         columns = (hours, cost, arrived.tolist(), reward.tolist(), blocked.tolist())
-        return [Sailed(*fields) for fields in zip(tracks, *columns, strict=True)]
+        fuel = fleet.ships["fuel"].tolist()
+        return [Sailed(*fields) for fields in zip(tracks, *columns, throttles, fuel, strict=True)]

@@ -38,7 +38,7 @@ def landless() -> dict[str, Array]:
     """The arrays of a chart with no land, which needs no survey but compiles like any other."""
     cells = 6 * coast.SIDE**2
     arrays: dict[str, Array] = {
-        "coast_vertices": np.zeros((0, 3)),
+        "coast_vertices": np.zeros((0, 3), np.float32),
         "coast_room_nm": np.full(cells, 500, np.float32),
         "coast_first": np.zeros(cells + 1, np.int32),
         "coast_arcs": np.zeros(0, np.int32),
@@ -61,7 +61,7 @@ def landless() -> dict[str, Array]:
 def sail_once() -> None:
     ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
     voyages = Voyages.between(ShipSettings(), Chart(landless(), ()), steady(), ends, voyage)
-    voyages.piloted(lambda seen: np.zeros((len(seen), 1)))
+    voyages.untrained()
     voyages.optimal()
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined
+from pilotage_envs.ship.lanes import F, two_cells
+from pilotage_envs.ship.sphere import mix
 
 GRAVITY = 9.81
 HIGHEST_WAVE_M = 14.0
@@ -15,7 +17,6 @@ CURRENT_STEP_KN = 1 / 16
 NO_LOOP = 1e9
 
 Place = tuple[float, float, float]
-_SINGLE: Any = np.float32
 
 
 class Weather(NamedTuple):
@@ -91,54 +92,66 @@ def heights_m(waves: Array) -> Array:
 
 
 @inlined
-def unpack(cell: int) -> tuple[float, float, float]:
-    """A cell's height in metres, and the east and north parts of the waves' run."""
-    bits = np.int32(cell)
+def _unpack(bits: Any) -> tuple[float, float, float]:
     east, north = np.int32((bits >> 8 & 15) - 8), np.int32((bits >> 12 & 15) - 8)
-    return _SINGLE(np.int32(bits & 255)) * _SINGLE(WAVE_STEP_M), _SINGLE(east), _SINGLE(north)
+    return F(np.int32(bits & 255)) * F(WAVE_STEP_M), F(east), F(north)
+
+
+@inlined
+def waves_in(weather: Weather, cell: int, later: float) -> tuple[float, float, float]:
+    """The height in metres, and the east and north parts of the waves' run, a share `later` of the
+    way from a cell's frame to the next."""
+    both = two_cells(weather.waves, np.int32(cell))
+    return mix(F(1) - later, _unpack(both), later, _unpack(np.int32(both >> 16)))
+
+
+@inlined
+def cell_at(weather: Weather, place: Place) -> int:
+    """The number of the cell before a place on each axis."""
+    _, columns, frames = weather.waves.shape
+    cell = (np.int32(place[0]) * columns + np.int32(place[1])) * frames + np.int32(place[2])
+    return np.int32(cell)  # type: ignore[return-value]
 
 
 @inlined
 def locate(weather: Weather, clock: Clock, lon: float, lat: float) -> Place:
     """The fractional row, column and frame, each short of the last."""
-    f, (rows, columns, frames) = type(lon), weather.waves.shape
-    east_deg = lon + f(clock.shift_deg - weather.west_deg)
-    east_deg -= f(360) * np.floor(east_deg * f(1 / 360))
-    hour = f(clock.hour)
-    hour -= f(weather.loop_hours) * np.floor(hour * f(1 / weather.loop_hours))
-    row = (lat - f(weather.south_deg)) * f(weather.rows_per_deg)
+    rows, columns, frames = weather.waves.shape
+    east_deg = F(lon) + F(clock.shift_deg) - F(weather.west_deg)
+    east_deg -= F(360) * np.floor(east_deg * F(1 / 360))
+    hour = F(clock.hour)
+    hour -= F(weather.loop_hours) * np.floor(hour * F(1 / weather.loop_hours))
+    row = (F(lat) - F(weather.south_deg)) * F(weather.rows_per_deg)
     return (
-        min(max(row, f(0)), f((rows - 1) * 0.9999998)),
-        min(max(east_deg * f(weather.columns_per_deg), f(0)), f((columns - 1) * 0.9999998)),
-        min(max(hour * f(weather.frames_per_hour), f(0)), f((frames - 1) * 0.9999998)),
+        min(max(F(0), row), F((rows - 1) * 0.9999998)),
+        min(max(F(0), east_deg * F(weather.columns_per_deg)), F((columns - 1) * 0.9999998)),
+        min(max(F(0), hour * F(weather.frames_per_hour)), F((frames - 1) * 0.9999998)),
     )
 
 
 @inlined
-def _neighbour(place: Place, k: int) -> tuple[int, int, int, float]:
-    """The `k`th of the eight cells around a place, and its weight."""
-    y, x, t = int(place[0]), int(place[1]), int(place[2])
-    dy, dx, dt = place[0] - y, place[1] - x, place[2] - t
-    weight = (dy if k & 4 else 1 - dy) * (dx if k & 2 else 1 - dx) * (dt if k & 1 else 1 - dt)
-    return y + (k >> 2), x + (k >> 1 & 1), t + (k & 1), weight
+def _fractions(place: Place) -> Place:
+    y, x, t = place
+    return y - np.floor(y), x - np.floor(x), t - np.floor(t)
 
 
 @inlined
 def waves_at(weather: Weather, place: Place) -> tuple[float, float, float]:
-    """Like `unpack`, linear in space and time."""
-    height_m = east = north = 0.0
-    for k in range(8):
-        y, x, t, weight = _neighbour(place, k)
-        h, e, n = unpack(weather.waves[np.uint64(y), np.uint64(x), np.uint64(t)])
-        height_m, east, north = height_m + weight * h, east + weight * e, north + weight * n
-    return height_m, east, north
+    """Like `waves_in`, linear in space and time."""
+    (y, x, later), cell = _fractions(place), cell_at(weather, place)
+    _, columns, frames = weather.waves.shape
+    above, west = cell + columns * frames, F(1) - x
+    south = mix(west, waves_in(weather, cell, later), x, waves_in(weather, cell + frames, later))
+    north = mix(west, waves_in(weather, above, later), x, waves_in(weather, above + frames, later))
+    return mix(F(1) - y, south, y, north)
 
 
 @inlined
 def current_at(weather: Weather, place: Place) -> tuple[float, float]:
-    east_kn = north_kn = 0.0
+    (dy, dx, dt), east_kn, north_kn = _fractions(place), 0.0, 0.0
     for k in range(8):
-        y, x, t, weight = _neighbour(place, k)
+        weight = (dy if k & 4 else 1 - dy) * (dx if k & 2 else 1 - dx) * (dt if k & 1 else 1 - dt)
+        y, x, t = int(place[0]) + (k >> 2), int(place[1]) + (k >> 1 & 1), int(place[2]) + (k & 1)
         east_kn += weight * CURRENT_STEP_KN * weather.currents[y, x, t, 0]
         north_kn += weight * CURRENT_STEP_KN * weather.currents[y, x, t, 1]
     return east_kn, north_kn
@@ -147,5 +160,5 @@ def current_at(weather: Weather, place: Place) -> tuple[float, float]:
 @inlined
 def following(east: float, north: float, run_east: float, run_north: float) -> float:
     """The cosine between a heading and the waves: 1 with them, -1 against, 0 if unknown."""
-    size = math.sqrt(run_east * run_east + run_north * run_north + _SINGLE(1e-9))
+    size = math.sqrt(run_east * run_east + run_north * run_north + F(1e-9))
     return (east * run_east + north * run_north) / size

@@ -1,0 +1,69 @@
+"""The layout of the observation: where the weather is sampled, and what else is shown."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+from pilotage_envs.ship.lanes import LANES
+from pilotage_envs.ship.settings import Lookout, ShipSettings
+from pilotage_envs.ship.sphere import RADIUS_NM
+
+BOUND = 8.0
+"""No part of an observation is further from zero."""
+RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 25, 60]))
+INSTRUMENTS = 14
+CLASSIC_INSTRUMENTS = (4, 8)
+"""The range of them that the classic view has."""
+_USUAL_SPEED = 0.9
+"""The share of its calm speed at which a ship is expected to reach a sample point."""
+
+
+class Fan(NamedTuple):
+    rings_nm: Array
+    ring_of: Array
+    """(points,) Each sample's ring."""
+    layout: Array
+    """(points, 4) The cosine and sine of each sample's range as an arc, and of its bearing."""
+    aims: Array
+    """(2 × rings, lanes) Scratch: the cosine and sine of each ring's middle from the course."""
+    mask: Array
+    """The chart's, in 32-bit words."""
+    lead: float
+    """A sample is for this many times the hours that it would take to get there in a calm."""
+    error_per_hour: float
+    """The forecast's, in radians."""
+    classic: bool
+    shows_weather: bool
+    shows_land: bool
+    charted: bool
+
+
+def make_fan(settings: ShipSettings, mask: Array) -> Fan:
+    lookout, classic = settings.lookout, settings.lookout.view == "classic"
+    rings, counts = zip(*sorted(zip(lookout.rings, lookout.counts, strict=True)), strict=True)
+    rings_nm, half_deg = np.array(rings, float).T
+    ring_of = np.repeat(np.arange(len(rings)), counts)
+    spread = np.hstack([np.linspace(-1, 1, count, endpoint=not classic) for count in counts])
+    arc, bearing = rings_nm[ring_of] / RADIUS_NM, np.radians(half_deg[ring_of] * spread)
+    layout = np.stack([np.cos(arc), np.sin(arc), np.cos(bearing), np.sin(bearing)], axis=1)
+    return Fan(
+        rings_nm.copy(),
+        ring_of,
+        layout.astype(np.float32),
+        np.zeros((2 * len(rings), LANES), np.float32),
+        mask.view(np.int32),
+        1 / _USUAL_SPEED if lookout.foresight and not classic else 0.0,
+        settings.forecast_error_nm / RADIUS_NM / 24,
+        classic,
+        lookout.weather,
+        lookout.land,
+        settings.chart,
+    )
+
+
+def observation_size(lookout: Lookout) -> int:
+    if lookout.view == "classic":
+        return 2 * sum(lookout.counts) + len(range(*CLASSIC_INSTRUMENTS))
+    return sum(lookout.counts) + len(lookout.rings) + len(RAYS) + INSTRUMENTS
