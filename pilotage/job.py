@@ -27,6 +27,13 @@ class Curriculum(Settings):
     """The number of episodes that this share is measured on."""
 
 
+class Validation(Settings):
+    times: int = Field(default=20, ge=1, le=10_000)
+    """How often the policy is judged, spread evenly over the budget. The best one is kept."""
+    episodes: int | None = Field(default=None, ge=1, le=100_000)
+    """On how many cases. By default, the world's own number."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Job:
     recipe: Recipe
@@ -104,6 +111,10 @@ class Job:
         return self._group("curriculum", Curriculum, self.chosen)
 
     @cached_property
+    def validation(self) -> Validation:
+        return self._group("validation", Validation, {})
+
+    @cached_property
     def judged_world(self) -> Any:
         """The world that policies are judged in: the same for every trial of a search."""
         needed = self.recipe.settings.POLICY_KEYS
@@ -112,15 +123,19 @@ class Job:
 
     def all_values(self) -> Values:
         """Every setting as JSON values, with files' paths made absolute."""
-        groups = {"world": self.world, "algo": self.algo, "curriculum": self.curriculum}
-        return flatten({name: _plain(group.model_dump()) for name, group in groups.items()})
+        return flatten({name: _plain(getattr(self, name).model_dump()) for name in self._kinds})
 
-    def check(self) -> None:
-        groups: dict[str, type[Settings]] = {
+    @property
+    def _kinds(self) -> dict[str, type[Settings]]:
+        return {
             "world": self.recipe.settings,
             "algo": self.trainer.SETTINGS,
             "curriculum": Curriculum,
+            "validation": Validation,
         }
+
+    def check(self) -> None:
+        groups = self._kinds
         for key in {**self.values, **self.chosen}:
             if key.split(".")[0] not in groups:
                 known = [f"{name}.{k}" for name, kind in groups.items() for k in kind.dotted_keys()]

@@ -10,10 +10,16 @@ from pilotage.commands import Answer, Handler, answered_by
 from pilotage.commands.service import add_run_options, run_answer, run_options
 
 
-def run_script(description: str | None, handler: Handler, seeds: int | None = None) -> NoReturn:
+def run_script(
+    description: str | None,
+    handler: Handler,
+    seeds: int | None = None,
+    files: Mapping[str, str] | None = None,
+) -> NoReturn:
     """Parse a study's options, among them `--smoke`, call `handler` and exit.
 
     A study that repeats its runs gives its usual number of `seeds`, and gets `--seeds`.
+    `files` are options of its own that name a file, each with its line of help.
     """
     parser = answered_by(Parser(description=description), handler)
     parser.add_argument("--smoke", action="store_true", help="a quick run that only shows it works")
@@ -22,6 +28,8 @@ def run_script(description: str | None, handler: Handler, seeds: int | None = No
         parser.add_argument(
             "--seeds", metavar="N", type=int, choices=choices, default=seeds, help=about
         )
+    for option, about in (files or {}).items():
+        parser.add_argument(option, metavar="FILE", help=about)
     add_run_options(parser)
     sys.exit(execute(parser))
 

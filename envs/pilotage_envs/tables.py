@@ -39,7 +39,7 @@ def read_table(path: Path, layouts: Sequence[Columns]) -> Table | None:
                 for layout in layouts:
                     found = [_places(names, choices) for choices in layout]
                     if all(len(places) == 1 for places in found):
-                        numbered = ((lines.line_num, row) for row in lines)  # noqa: B023
+                        numbered = ((lines.line_num, row) for row in lines)
                         rows = list(_filled(path, numbered, len(names)))
                         return Table(layout, names, [places[0] for places in found], rows)
                 if lines.line_num > _TITLE_LINES:

@@ -12,6 +12,7 @@ from pilotage.algorithms.hardware import keep_freed_memory, precision_for
 from pilotage.algorithms.networks import Moments
 from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
+from pilotage.startup import local_cpus
 from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 
@@ -28,7 +29,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self.job = self.config.job
         self.settings = self.job.algo
         self.job.import_own_modules()
-        torch.set_num_threads(self.settings.threads)
+        torch.set_num_threads(max(self.settings.threads, self._idle_cpus()))
         torch.manual_seed(seed_for("train", self.job.seed))  # the same weights on every learner
         keep_freed_memory()
         super().build()
@@ -36,6 +37,12 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self.rank = torch.distributed.get_rank() if self.shares > 1 else 0
         self.rng = np.random.default_rng(seed_for("train", self.job.seed, self.rank))
         self.precision = precision_for(self.settings.precision, self.device)
+
+    def _idle_cpus(self) -> int:
+        """Those of the workers that wait for this learner, if they can be on its machine."""
+        if self.config.algo_class.SAMPLES_AHEAD or self.config.num_learners:
+            return 0
+        return min(self.job.workers, local_cpus())
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
@@ -72,10 +79,13 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         state = self.model.state_dict()
         return {k: v.cpu().numpy().copy() for k, v in state.items() if not k.startswith("target.")}
 
-    def descend(self, loss: Tensor) -> None:
-        """One step of Adam on the gradient of `loss`, averaged over the learners and clipped."""
+    def gradient_of(self, loss: Tensor) -> Tensor:
         parts = torch.autograd.grad(loss, self._parts, materialize_grads=True)
-        gradient = self.mean_over_learners(torch.cat([part.reshape(-1) for part in parts]))
+        return torch.cat([part.reshape(-1) for part in parts])
+
+    def descend(self, gradient: Tensor) -> None:
+        """One step of Adam on `gradient`, averaged over the learners and clipped."""
+        gradient = self.mean_over_learners(gradient)
         gradient *= (self.settings.max_grad_norm / (gradient.norm() + 1e-6)).clamp(max=1)
         self._vector.grad = gradient
         self._adam.step()

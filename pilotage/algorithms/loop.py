@@ -8,6 +8,7 @@ from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
+from ray.tune import Trainable
 
 from pilotage.algorithms.episodes import summarise
 from pilotage.algorithms.runner import Order
@@ -106,6 +107,10 @@ class ArrayAlgorithm(Algorithm):
         self.env_steps = self.metrics.peek(
             (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), default=0
         )
+
+    def get_auto_filled_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """RLlib's own copies the whole config into each result, which takes milliseconds."""
+        return Trainable.get_auto_filled_metrics(self, *args, **kwargs)
 
     def training_step(self) -> None:
         episodes: list[dict[str, float]] = []

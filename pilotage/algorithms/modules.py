@@ -44,7 +44,8 @@ class ActionMap:
         if self.discrete:
             return outputs.argmax(dim=1) + self.start
         middle, half, low, high = map(torch.tensor, (self.middle, self.half, self.low, self.high))
-        return (middle + half * outputs).maximum(low).minimum(high).reshape(-1, *self.shape)
+        scaled = middle + half * outputs[:, : self.size]
+        return scaled.maximum(low).minimum(high).reshape(-1, *self.shape)
 
 
 class ArrayModule(TorchRLModule):
@@ -66,21 +67,29 @@ class ActorCritic(ArrayModule):
     def setup(self) -> None:
         super().setup()
         settings, shape, size = self.settings, self.inputs.shape, self.actions.size
-        self.net = build_network(shape, size, settings, last_gain=0.01)
+        self.state_std = settings.state_std and not self.actions.discrete
+        self.net = build_network(shape, size * (1 + self.state_std), settings, last_gain=0.01)
         has_critic = not isinstance(settings, Reinforce)
         self.critic = (
             build_network(shape, 1, settings, settings.value_hidden) if has_critic else None
         )
         self.returns = Moments(())
-        # One deviation for all states: one that depends on the state collapses on stale samples.
-        learned = settings.action_std_end is None and not self.actions.discrete
+        learned = settings.action_std_end is None and not (self.actions.discrete or self.state_std)
         self.log_std = nn.Parameter(torch.full((size,), math.log(settings.action_std)), learned)
+
+    def gaussian(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The means and the log deviations of continuous actions."""
+        if not self.state_std:
+            return outputs, self.log_std
+        means, shifts = outputs.chunk(2, dim=1)
+        return means, (self.log_std + shifts).clamp(-5, 2)
 
     def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
         if self.actions.discrete:
             return outputs.log_softmax(dim=1).gather(1, actions[:, None])[:, 0]
-        deviations = (actions - outputs) * torch.exp(-self.log_std)
-        constant = self.log_std.sum() + 0.5 * math.log(2 * math.pi) * self.actions.size
+        means, log_std = self.gaussian(outputs)
+        deviations = (actions - means) * torch.exp(-log_std)
+        constant = log_std.sum(dim=-1) + 0.5 * math.log(2 * math.pi) * self.actions.size
         return -0.5 * deviations.square().sum(dim=1) - constant
 
     def entropy(self, outputs: Tensor) -> Tensor:
@@ -88,7 +97,8 @@ class ActorCritic(ArrayModule):
         if self.actions.discrete:
             log_p = outputs.log_softmax(dim=1)
             return -(log_p.exp() * log_p).sum(dim=1).mean()
-        return self.log_std.sum() + 0.5 * math.log(2 * math.pi * math.e) * self.actions.size
+        log_std = self.gaussian(outputs)[1].sum(dim=-1).mean()
+        return log_std + 0.5 * math.log(2 * math.pi * math.e) * self.actions.size
 
 
 class QNetwork(ArrayModule):

@@ -1,6 +1,7 @@
 """PPO, A2C and REINFORCE: one loop, which differs in its advantages and its surrogate."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage_envs.batch import Array
 
+_ROWS_AT_ONCE = 4096
 _VALUES_AT_ONCE = 1 << 18
 """Numbers of input to a pass of the critic, few enough to stay in the cache."""
 
@@ -41,11 +43,13 @@ class OnPolicyRunner(ArrayRunner):
         shape = (self.settings.horizon, self.count, self.module.actions.size)
         if self.module.actions.discrete:
             return self.rng.gumbel(size=shape)
-        return self.rng.standard_normal(shape, np.float32) * self.module.log_std.exp().numpy()
+        return self.rng.standard_normal(shape, np.float32)
 
     def explore(self, outputs: Array, noise: Array) -> Array:
-        noisy = outputs + noise
-        return noisy.argmax(axis=1) if self.module.actions.discrete else noisy
+        if self.module.actions.discrete:
+            return (outputs + noise).argmax(axis=1)
+        means, log_std = self.module.gaussian(torch.from_numpy(outputs))
+        return means.numpy() + np.exp(log_std.numpy(force=True)) * noise
 
     def digest(self, fragment: Fragment) -> dict[str, Array]:
         module, gamma, valid = self.module, self.settings.gamma, fragment.valid
@@ -113,10 +117,9 @@ class OnPolicyLearner(ArrayLearner):
             epochs = options.epochs
             minibatches = max(round(options.envs * options.horizon / options.minibatch), 1)
         for _ in range(epochs):
-            order = as_tensor(self.rng.permutation(rows), self.device)
+            order = as_tensor(self.rng.permutation(rows) if minibatches > 1 else rows, self.device)
             for picked in order.tensor_split(min(minibatches, math.ceil(usual / 2))):
-                loss, curves = self.loss({k: v.index_select(0, picked) for k, v in batch.items()})
-                self.descend(loss * (len(rows) / usual))  # each learner counts by its samples
+                curves = self._learn_from(batch, picked, len(rows) / usual)
         self.track_inputs(batch["observations"])
         if options.normalise_rewards:
             self.track(model.returns, returns)
@@ -124,6 +127,20 @@ class OnPolicyLearner(ArrayLearner):
             std = options.action_std + progress * (options.action_std_end - options.action_std)
             model.log_std.fill_(math.log(std))
         return self._curves(curves)
+
+    def _learn_from(
+        self, batch: dict[str, Tensor], rows: Tensor, weight: float
+    ) -> dict[str, Tensor]:
+        """One step on `rows`, in pieces that fit the cache. A learner counts by `weight`."""
+        fitting = (
+            _ROWS_AT_ONCE * torch.get_num_threads() if self.device.type == "cpu" else len(rows)
+        )
+        gradient: Any = 0
+        for piece in rows.tensor_split(max(round(len(rows) / fitting), 1)):
+            loss, seen = self.loss({k: v.index_select(0, piece) for k, v in batch.items()})
+            gradient += self.gradient_of(loss * (weight * len(piece) / max(len(rows), 1)))
+        self.descend(gradient)
+        return seen
 
     def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         options, model, advantage = self.settings, self.model, batch["advantages"]

@@ -1,8 +1,8 @@
 """The settings of the algorithms on the fast path."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pilotage_envs.settings import Settings
 
@@ -59,7 +59,15 @@ class OnPolicy(Learning):
     """The first deviation of continuous actions, whose range counts as -1 to 1."""
     action_std_end: float | None = Field(default=None, gt=0)
     """If set, the deviation is not learned but moves to this by the end of the budget."""
+    state_std: bool = False
+    """Whether the network gives the log deviation too, within -5 to 2. It tends to collapse."""
     normalise_observations: bool = True
+
+    @model_validator(mode="after")
+    def _one_source_of_deviation(self) -> Self:
+        if self.state_std and self.action_std_end is not None:
+            raise ValueError("algo.state_std needs algo.action_std_end=null.")
+        return self
 
 
 class PPO(OnPolicy):

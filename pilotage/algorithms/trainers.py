@@ -102,7 +102,11 @@ class ArrayTrainer(Trainer):
     def load(self, folder: Path) -> None:
         import torch
 
-        saved = torch.load(folder / "learner.pt", map_location="cpu", weights_only=True)
+        with (folder / "learner.pt").open("rb") as file:
+            try:
+                saved = torch.load(file, map_location="cpu", weights_only=True)
+            except Exception as error:  # torch's errors have no narrower common base
+                raise InputError(f"{file.name} is damaged. Copy it again.") from error
         algorithm = self.algorithm
         algorithm.on_learners(lambda learner: learner.restore(saved["learner"]))
         algorithm.weights = algorithm.on_learners(lambda learner: learner.weights())

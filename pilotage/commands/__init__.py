@@ -45,6 +45,11 @@ def cell(value: Any) -> str:
     return "-" if value is None else str(value)
 
 
+def shown(figure: Any) -> Any:
+    """A figure for `table`, where a list is an interval."""
+    return " to ".join(map(cell, figure)) if isinstance(figure, list) else figure
+
+
 def table(rows: Sequence[Sequence[Any]]) -> str:
     """Rows as aligned text: the first column to the left, the others to the right."""
     cells = [[cell(value) for value in row] for row in rows]

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from pilotage.commands import Answer, add_command, cell, table
+from pilotage.commands import Answer, add_command, shown, table
 
 _WORLD = "a built-in world such as ship, or a Gymnasium id such as CartPole-v1 or my_module:My-v0"
 
@@ -130,10 +130,6 @@ def evaluation_table(figures: dict[str, Any]) -> str:
     keys = [
         key for key, value in figures.items() if value is not None and not isinstance(value, dict)
     ]
-
-    def shown(value: Any) -> Any:
-        return " to ".join(map(cell, value)) if isinstance(value, list) else value
-
     rows = [[key, *(shown(column.get(key)) for column in columns.values())] for key in keys]
     return table([["", *columns], *rows])
 

@@ -69,7 +69,8 @@ def _set_up(run: RunFolder) -> dict[str, Any]:
     budget = search["total"] if search else record["budget"]
     spent = {name: amount for name, amount in budget.items() if amount}
     searched = {"search": sorted(search["space"])} if search else {}
-    return {**record["values"], **spent, **searched}
+    values = {key: value for key, value in record["values"].items() if not key.endswith("_seed")}
+    return {**values, **spent, **searched}
 
 
 def group_runs(runs: Sequence[RunFolder]) -> list[Group]:

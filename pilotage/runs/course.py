@@ -23,8 +23,6 @@ CHECKPOINT_EVERY_S = 20.0
 PICTURE_EVERY_S = 60.0
 _SETTLE_S = 30.0
 """About how long Ray takes to declare a silent node dead."""
-VALIDATIONS = 20
-"""Spread evenly over the budget and not the clock, so that a seed and steps fix the policy."""
 
 
 def train_to_budget(run: RunFolder, job: Job, watch: Watch) -> None:
@@ -49,14 +47,15 @@ class _Course:
         self.logged = (self.tally.env_steps, self.tally.seconds, 0.0)
 
     def follow(self, budget: Budget) -> None:
-        tally, over = self.tally, False
+        tally, over, times = self.tally, False, self.training.job.validation.times
         progress = budget.progress(tally.env_steps, tally.seconds)
         while not over:
             self.means.add(self.training.step(progress))
             before, progress = progress, budget.progress(tally.env_steps, tally.seconds)
             over = progress >= 1 or tally.converged or self.watch.interrupted
             improved = False
-            if over or int(progress * VALIDATIONS) > int(before * VALIDATIONS):
+            # By the budget and not the clock, so that a seed and steps fix the policy.
+            if over or int(progress * times) > int(before * times):
                 improved = self._validate()
             if over or improved or time.monotonic() > self.saved + CHECKPOINT_EVERY_S:
                 self._save(improved)

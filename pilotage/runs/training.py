@@ -88,7 +88,7 @@ class Training:
     def validate(self) -> tuple[dict[str, Any], bool]:
         """Judge the present policy. Returns its figures, and whether it is the best so far."""
         began, recipe, policy = time.monotonic(), self.job.recipe, self.policy()
-        cases = Cases("validation", recipe.validation_episodes)
+        cases = Cases("validation", self.job.validation.episodes or recipe.validation_episodes)
         figures = judge(self.job, policy, self.job.judged_world, cases)
         score, best = figures[recipe.score], self.tally.best_score
         if score is not None and math.isnan(score):

@@ -31,6 +31,26 @@ _FAR_RINGS = [
     (50, 100), (120, 85), (220, 75), (360, 65), (560, 55), (850, 45), (1300, 36), (2000, 28),
 ]  # fmt: skip
 
+_CLASSIC = {
+    "world.chart": False,
+    "world.steps": "degrees",
+    "world.heading": "half_bearing",
+    "world.lookout.view": "classic",
+    "world.lookout.rings": [(60 * cells, 180) for cells in (3, 8, 15, 30)],
+    "world.lookout.ring_points": [8, 16, 30, 60],
+    "world.reward.progress": 14 * 1.852 / 100,  # kilometres over 100, at 14 knots
+    **{f"world.reward.{term}": 0 for term in ("time", "weather", "milestone")},
+    **{f"world.reward.{term}": 100 for term in ("collision", "goal")},
+    "algo.hidden": [128, 128, 64],
+    "algo.gamma": 0.99,
+    "algo.gae_lambda": 0.95,
+    "algo.max_grad_norm": 0.5,
+    "algo.action_std_end": None,
+    "algo.state_std": True,
+    "algo.lr": 1e-3,
+    "algo.reward_scale": 0.02,
+}
+
 RECIPE = Recipe(
     name="ship",
     env_id="pilotage_envs:Ship-v0",
@@ -51,7 +71,7 @@ RECIPE = Recipe(
             "algo.action_std_end": 0.12,
             "algo.precision": "auto",
         },
-        "ppo": {"algo.horizon": 32, "algo.epochs": 2, "algo.minibatch": 2048, "algo.lr": 3e-3},
+        "ppo": {"algo.horizon": 16, "algo.epochs": 2, "algo.minibatch": 2048, "algo.lr": 3e-3},
         "a2c": {"algo.horizon": 16, "algo.lr": 3e-3},
         "reinforce": {"algo.envs": 256, "algo.horizon": 256, "algo.lr": 2e-3},
     },
@@ -69,6 +89,13 @@ RECIPE = Recipe(
             "algo.lr": 2e-3,
             "algo.lr_end": 0.02,
         },
+        "eco": {
+            "world.throttle": 0.4,
+            "world.fuel_weight": 0.5,  # so that in a calm the service speed is the cheapest
+            "world.reward.progress": 1.75,
+            "algo.reward_scale": 0.06,
+        },
+        "classic": _CLASSIC,
     },
     space=dict.fromkeys(("ppo", "a2c", "reinforce"), SPACE),
     stages=len(STAGE_REACH_NM),

@@ -1,0 +1,154 @@
+"""A study that trains several set-ups on the same seeds, and compares them seed by seed."""
+
+import argparse
+import contextlib
+import io
+import json
+import multiprocessing
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, wait
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+import pilotage
+from pilotage import startup
+from pilotage.commands import Answer, shown, table
+from pilotage.intervals import t_interval
+from pilotage.runs.console import watching
+from pilotage.runs.folder import RunFolder
+from pilotage.study import search_options
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import write_whole
+
+Run = dict[str, Any]
+"""What `pilotage.train` returns."""
+_SPREAD = ("workers", "learners", "gpus", "address")
+_ORDERS = "study.json"
+
+
+class Arm(NamedTuple):
+    """One set-up. Its settings go over those of the command line."""
+
+    settings: Mapping[str, Any] = {}
+    algo: str | None = None
+    preset: str | None = None
+    seeded: tuple[str, ...] = ()
+    """Settings that take the run's seed."""
+    against: str | None = None
+    """The arm that it is compared with."""
+
+
+class Comparison:
+    """Runs go side by side, one a CPU, unless the command line spreads each run out.
+
+    Given the folder of a study that was cut short, it trains only what is missing.
+    """
+
+    def __init__(
+        self,
+        arguments: argparse.Namespace,
+        world: str,
+        name: str,
+        usual: Mapping[str, Any],
+        smoke: Mapping[str, Any],
+    ) -> None:
+        """`usual` and `smoke` are keywords of `pilotage.train`."""
+        self._world, self._options = world, search_options(arguments, usual, smoke)
+        self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
+        first = self._options.pop("seed")
+        self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
+        if not (self.out / _ORDERS).is_file():
+            RunFolder.check_free(self.out)
+        self.arms: dict[str, Arm] = {}
+        self.runs: dict[str, list[Run]] = {}
+
+    def train(self, arms: Mapping[str, Arm]) -> None:
+        """Train each arm on each seed, into `runs`. An arm's name is that of its folders."""
+        new = {name: arm for name, arm in arms.items() if name not in self.runs}
+        orders = {
+            f"{name}-{seed}": self._order(arm, seed)
+            for seed in self._seeds
+            for name, arm in new.items()
+        }
+        self._record(orders)
+        done = self._fulfil(orders)
+        self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
+        self.arms |= new
+
+    def _order(self, arm: Arm, seed: int) -> dict[str, Any]:
+        settings = {**self._options["settings"], **arm.settings, **dict.fromkeys(arm.seeded, seed)}
+        own = {key: value for key in ("algo", "preset") if (value := getattr(arm, key))}
+        return {**self._options, **own, "world": self._world, "settings": settings, "seed": seed}
+
+    def _record(self, orders: Mapping[str, Any]) -> None:
+        """Refuse to take up a run that was begun with other options."""
+        file = self.out / _ORDERS
+        before = json.loads(file.read_bytes()) if file.exists() else {}
+        for name, order in json.loads(json.dumps(orders, default=str)).items():
+            if (self.out / name).exists() and before.get(name) != order:
+                raise InputError(f"{self.out / name} has other options. Choose another --out.")
+            before[name] = order
+        write_whole(file, json.dumps(before, indent=1))
+
+    def _fulfil(self, orders: Mapping[str, dict[str, Any]]) -> dict[str, Run]:
+        startup.prepare(self._options.get("address"))
+        if any(self._options.get(key) for key in _SPREAD):
+            return {name: _train(self.out / name, order) for name, order in orders.items()}
+        deaf = (signal.SIGINT, signal.SIG_IGN)  # between runs; a run listens for itself
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(startup.local_cpus(), context, signal.signal, deaf)
+        with watching() as watch, contextlib.ExitStack() as stack:
+            stack.callback(pool.shutdown, cancel_futures=True)
+            futures = {n: pool.submit(_train_quietly, self.out / n, o) for n, o in orders.items()}
+            while not watch.interrupted:
+                done, left = wait(futures.values(), 0.5)
+                ended = {name: one.result() for name, one in futures.items() if one in done}
+                watch.show("training", len(done) / max(len(orders), 1), f"{len(left)} runs to go")
+                if not left:
+                    return ended
+        raise KeyboardInterrupt(f"Stopped. Go on with the same command and --out {self.out}")
+
+    def rows(self, keys: Sequence[str]) -> list[dict[str, Any]]:
+        """Each arm's mean of each of `keys`, and its paired gain in the first, with intervals."""
+        rows = []
+        for name, arm in self.arms.items():
+            row: dict[str, Any] = {"arm": name, "against": arm.against}
+            for key in keys:
+                values = [value for value in self._figures(name, key) if value is not None]
+                row[key] = mean(values) if values else None
+                row[f"{key}_interval"] = t_interval(values)
+            pairs = zip(
+                *(self._figures(n, keys[0]) for n in (name, arm.against or name)), strict=True
+            )
+            gains = [a - b for a, b in pairs if arm.against and None not in (a, b)]
+            gain = mean(gains) if gains else None
+            rows.append({**row, "gain": gain, "gain_interval": t_interval(gains)})
+        return rows
+
+    def _figures(self, arm: str, key: str) -> list[Any]:
+        return [run["evaluation"].get(key) for run in self.runs[arm]]
+
+    def answer(self, keys: Sequence[str], chosen: Run | None = None, **more: Any) -> Answer:
+        """The table of `rows`, and a report. The JSON also describes `chosen`, or the first run."""
+        rows, report = self.rows(keys), pilotage.report(self.out)["report"]
+        head = ["", keys[0], "95%", "against", "gain", "95%", *keys[1:]]
+        names = ["arm", keys[0], f"{keys[0]}_interval", "against", "gain", "gain_interval"]
+        lines = [[shown(row[name]) for name in (*names, *keys[1:])] for row in rows]
+        chosen = chosen or next(iter(self.runs.values()))[0]
+        data = {**chosen, "run": str(self.out), "rows": rows, "report": report, **more}
+        write_whole(self.out / "comparison.json", json.dumps(data, indent=1))
+        return Answer(data, f"{table([head, *lines])}\nReport: {report}")
+
+
+def _train(folder: Path, order: dict[str, Any]) -> Run:
+    if (folder / "run.json").exists():
+        return pilotage.resume(folder, workers=order.get("workers"), address=order.get("address"))
+    return pilotage.train(**order, out=folder)
+
+
+def _train_quietly(folder: Path, order: dict[str, Any]) -> Run:
+    with contextlib.redirect_stderr(io.StringIO()):
+        return _train(folder, {**order, "workers": 0})
