@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pilotage_envs.errors import InputError
-from pilotage_envs.yaml_files import parse_yaml
+from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml
 
 Values = dict[str, Any]
 """Settings by dotted key, such as `{"algo.lr": 3e-4}`."""
@@ -34,10 +34,14 @@ def nest(values: Values) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in values.items():
         *groups, name = key.split(".")
+        if len(groups) >= MAX_DEPTH:
+            raise InputError(f"The setting {key:.40}… is nested over {MAX_DEPTH} deep.")
         level = nested
         for group in groups:
             if not isinstance(level.get(group), dict):
                 level[group] = {}
             level = level[group]
-        level[name] = value
+        # A heading with nothing under it, such as `world:`, leaves the group's defaults alone.
+        if value is not None or not isinstance(level.get(name), dict):
+            level[name] = value
     return nested

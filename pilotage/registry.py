@@ -38,6 +38,8 @@ def world_names() -> list[str]:
 
 def import_from(module: str, folder: Path | None = None) -> Any:
     """Import a module that is installed, or is in `folder` or the current one."""
+    if not module or module.startswith("."):
+        raise InputError(f"Cannot import {module!r}. Name the module, not its path: my_env:Name.")
     for place in (folder, Path.cwd()):
         if place and str(place) not in sys.path:
             sys.path.append(str(place))  # last, so that a user's files shadow nothing

@@ -29,7 +29,7 @@ class Settings(pydantic.BaseModel):
         cause = first["msg"].removeprefix("Value error, ")
         if not key:
             raise InputError(cause)
-        given = "" if first["type"] == "missing" else f" (got {first['input']!r})"
+        given = "" if first["type"] == "missing" else f" (got {first['input']!r:.200})"
         raise InputError(f"{prefix}{key}: {cause}{given}")
 
     @classmethod

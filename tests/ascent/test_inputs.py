@@ -105,7 +105,7 @@ def test_a_rocket_saved_another_way_is_the_same(saved, content):
         (ROCKET.replace("    ", "\t"), "line 4"),
         (("# fusée\n" + ROCKET).encode("cp1252"), "UTF-8"),
         ("a: &a [1]\nb: *a", "aliases"),
-        ("a: " + "[" * 900, "not YAML"),
+        ("a: " + "[" * 900, "nested over 32 deep"),
         ("", "stages: Field required"),
         ("#" * 70_000, "64 KiB"),
     ],

@@ -1,10 +1,13 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from pilotage.config import read_pairs
 from pilotage.job import Job
 from pilotage.runs.space import resolve_space
+from pilotage_envs.errors import InputError
 from pilotage_envs.yaml_files import read_mapping
 
 ECHO = "toy_worlds:Echo-v0"
@@ -20,6 +23,32 @@ def test_scientific_notation_is_a_number():
 def test_files_as_windows_saves_them(encoding):
     Path("a.yaml").write_bytes("# été\r\n\r\nalgo:\r\n  lr: 1E-3\r\n".encode(encoding))
     assert read_mapping("a.yaml") == {"algo": {"lr": 0.001}}
+
+
+def test_a_leading_zero_is_not_octal():
+    assert read_pairs(["world.speed_kn=012"]) == {"world.speed_kn": 12}
+
+
+def test_a_heading_with_nothing_under_it_keeps_the_tuned_settings():
+    Path("a.yaml").write_text("world:\n  # side_cap: 12\n")
+    assert Job.resolve("cargo", settings=read_mapping("a.yaml")).world.side_cap == 10
+
+
+_WORDS = "algo world lr hidden algo.lr reward sides 1 1e999 0x1 1:3 .nan ~ x 2026-13-01 << = é"
+_MARKS = "[ ] { } , ? - ' & * # | !!int !!bool !!map !!set !!timestamp !!binary !!float"
+_VALUES = st.lists(st.sampled_from([*_WORDS.split(), *_MARKS.split(), ": ", "\n"]), max_size=4)
+_KEYS = st.sampled_from(["world", "world.sides", "world.map", "algo.lr", "algo.epsilon", "a.", "1"])
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.dictionaries(_KEYS, _VALUES.map(" ".join), max_size=2))
+def test_any_settings_are_taken_or_refused_in_a_line(lines):
+    Path("a.yaml").write_text("".join(f"{k}: {v}\n" for k, v in lines.items()), "utf-8")
+    for read in (lambda: read_mapping("a.yaml"), lambda: read_pairs(map("=".join, lines.items()))):
+        try:
+            assert Job.resolve("cargo", settings=read()).algo.lr > 0
+        except InputError as error:
+            assert "\n" not in str(error)
 
 
 def test_later_layers_win():
@@ -72,6 +101,10 @@ def test_whole_number_settings_are_searched_as_such():
         ("train CartPole-v1 --config a.yaml", "algo.lr: 1\nalgo.lr: 2", "set twice"),
         ("train CartPole-v1 --config a.yaml", "algo.lr=1", "key: value"),
         ("train CartPole-v1 --config a.yaml", "a: &x [1]\nb: *x", "aliases"),
+        ("train CartPole-v1 --config a.yaml", "a: !!bool maybe", "'maybe' is not a valid bool"),
+        ("train CartPole-v1 --config a.yaml", "world." + "a." * 400 + "b: 1", "over 32 deep"),
+        ("train CartPole-v1 --config /dev/zero", None, "64 KiB"),
+        ("train ./dock.py:Dock-v0", None, "not its path"),
         ("search CartPole-v1 --config a.yaml", "space: {algo.lr: {log: [0, 1]}}", "above zero"),
         ("search CartPole-v1 --config a.yaml", "space: {algo.gamma: {uniform: [0, 2]}}", "gamma"),
         ("search CartPole-v1 --config a.yaml", "space: {algo.lrr: [1, 2]}", "algo.lr?"),
