@@ -89,7 +89,27 @@ class RunFolder:
             raise InputError(f"{file} is damaged.") from error
         if newer:
             raise InputError(f"{path} is from a newer Pilotage. Upgrade to open it.")
-        return cls(Path(path), record)
+        run = cls(Path(path), record)
+        run._check()
+        return run
+
+    def _check(self) -> None:
+        """A copy that was cut short is named now, and not deep in training or in a report."""
+        keys = self.record.keys()
+        if not (keys >= {"world", "name", "folder", *_JOB_FIELDS} and keys & {"budget", "search"}):
+            raise InputError(f"{self.path / 'run.json'} is damaged.")
+        evaluation = self.path / "evaluation.json"
+        readers: dict[str, Callable[[], Any]] = {
+            "the last checkpoint's tally.json": self.tally,
+            "trials.json": self.trials,
+        }
+        if evaluation.exists():
+            readers[evaluation.name] = lambda: json.loads(evaluation.read_bytes())["evaluation"]
+        for name, read in readers.items():
+            try:
+                read()
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise InputError(f"{self.path}: {name} is damaged. Copy it again.") from error
 
     @classmethod
     def reopen(cls, place: str | os.PathLike[str], storage: str | None = None) -> "RunFolder":
