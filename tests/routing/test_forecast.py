@@ -5,7 +5,7 @@ import eccodes
 import numpy as np
 import pytest
 import xarray
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pilotage_envs.errors import InputError
@@ -202,6 +202,8 @@ def _curvilinear(dataset):
         (lambda dataset: dataset.expand_dims(pressure_level=[500, 850]), "no 10 m wind"),
         (lambda dataset: dataset.drop_vars("time"), "no times"),
         (lambda dataset: dataset.assign(u10=dataset.u10.assign_attrs(units="Bft")), "Bft"),
+        (lambda dataset: dataset.assign_coords(latitude=list("abcdefghijk")), "not numbers"),
+        (lambda dataset: dataset.expand_dims(depth=np.zeros(0)), "no 10 m wind"),
     ],
 )
 def test_unsupported_netcdf_is_refused_by_name(netcdf, edit, cause):
@@ -215,6 +217,11 @@ def test_unsupported_grib_is_refused_by_name(tmp_path, kind):
     file = grib(tmp_path / "waves", {"typeOfLevel": "surface", "paramId": 140229}, sample=sample)
     with pytest.raises(InputError, match=kind):
         Forecast([file])
+
+
+def test_too_many_steps_are_refused_before_they_are_listed(netcdf):
+    with pytest.raises(InputError, match="over 20,000 steps"):
+        Forecast([netcdf(LAT[:2], LON[:2], range(20_001), swh=3)])
 
 
 def test_what_is_not_a_forecast_is_named(tmp_path):
@@ -282,3 +289,22 @@ def test_published_files_match_their_own_values(shared_data, name, keys, fields)
     if "utotal" in own:
         flow_kn = cell(sea, sea.weather.currents, lon, lat, hour) * CURRENT_STEP_KN
         assert np.nanmax(abs(flow_kn - np.dstack([own.utotal, own.vtotal]) * 1.94384)) < 0.04
+
+
+@given(which=st.integers(0, 2), at=st.integers(4, 190), byte=st.sampled_from([0, 16, 64, 255]))
+@example(which=2, at=16, byte=255)  # a section's length
+@example(which=2, at=126, byte=255)  # the unit of time
+@example(which=2, at=148, byte=255)  # the number of values
+def test_a_file_with_a_wrong_byte_is_read_or_refused(
+    whole_files, tmp_path_factory, which, at, byte
+):
+    content, file = (
+        bytearray(whole_files[which].read_bytes()),
+        tmp_path_factory.mktemp("x") / "file",
+    )
+    content[at] = byte
+    file.write_bytes(content)
+    try:
+        assert Forecast([file]).sea(EVERYTHING).weather.waves.size
+    except InputError as error:
+        assert str(file) in str(error)

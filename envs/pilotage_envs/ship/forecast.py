@@ -10,7 +10,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-from pilotage_envs.ship.layers import Layer
+from pilotage_envs.ship.layers import MAX_FRAMES, Layer
 from pilotage_envs.ship.series import Sampler, Series, gather, places
 from pilotage_envs.ship.weather import (
     NO_CURRENTS,
@@ -25,7 +25,6 @@ TYPICAL_WAVE_M = 2.5
 """The sea where there is no forecast. It has no direction, so it slows a ship as a beam sea."""
 MAX_CELLS = 160_000_000
 """In space and time, at 2 bytes each and 2 more with currents. More are thinned to this."""
-MAX_FRAMES = 20_000
 _CUBE = np.array(list(itertools.product((0, 1), repeat=3)))
 _ARCHIVES = (b"\x1f\x8b", b"BZh", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 

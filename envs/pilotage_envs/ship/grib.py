@@ -4,6 +4,8 @@ cfgrib's message stream writes no index file, and takes any mix of grids, levels
 """
 
 import functools
+import mmap
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from eccodes import GribInternalError, codes_grib_multi_support_off
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-from pilotage_envs.ship.layers import Grid, Layer, check_size, damaged, unsupported
+from pilotage_envs.ship.layers import MAX_POINTS, Grid, Layer, check_size, damaged, unsupported
 
 _SHORT_NAMES = {
     "wind_east": ("10u", "u"),
@@ -30,9 +32,13 @@ _SHORT_NAMES = {
 _QUANTITY = {name: quantity for quantity, names in _SHORT_NAMES.items() for name in names}
 _SURFACES = ("surface", "meanSea", "oceanSurface")
 _FAILURES = (GribInternalError, EOFError, KeyError, ValueError)
+_NO_UNIT = 255
+_SECTIONS = re.compile(r"12?34567((2?3)?4567)*")
+"""The orders that a GRIB2 message's sections may come in."""
 
 
 def grib_layers(file: Path) -> list[Layer]:
+    _check_sections(file)
     stream = FileStream(str(file), errors="raise")
     layers, members = [], set()
     grids: dict[str, Grid] = {}
@@ -56,6 +62,22 @@ def grib_layers(file: Path) -> list[Layer]:
     return layers
 
 
+def _check_sections(file: Path) -> None:
+    """ecCodes trusts the lengths in a GRIB2 message, and a wrong one ends the process."""
+    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        at = 0
+        while (start := data.find(b"GRIB", at)) >= 0:
+            at = start + 4
+            if data[start + 7 : start + 8] != b"\2":
+                continue
+            end = min(start + int.from_bytes(data[start + 8 : start + 16]), len(data)) - 4
+            at, order = start + 16, ""
+            while at < end and (length := int.from_bytes(data[at : at + 4])) >= 5:
+                at, order = at + length, order + str(data[at + 4])
+            if at != end or not _SECTIONS.fullmatch(order):
+                raise damaged(file)
+
+
 def _quantity(message: Any) -> str | None:
     """What the message holds, if that is of use and at the sea's surface or 10 m above it."""
     kind = message.get("typeOfLevel")
@@ -68,6 +90,8 @@ def _quantity(message: Any) -> str | None:
 
 
 def _hour(message: Any, key: str) -> float:
+    if message.get("indicatorOfUnitOfTimeRange") == _NO_UNIT:
+        raise ValueError("ecCodes would never return")
     stamp = f"{message[f'{key}Date']:08d}{message[f'{key}Time']:04d}"
     return datetime.strptime(stamp, "%Y%m%d%H%M").replace(tzinfo=UTC).timestamp() / 3600
 
@@ -96,6 +120,8 @@ def _grid(file: Path, message: Any) -> Grid:
 def _values(stream: FileStream, position: Any, rows: Array, columns: Array) -> Array:
     try:
         message = stream[position]
+        if max(message["numberOfValues"], message["numberOfPoints"]) > MAX_POINTS:
+            raise ValueError("more values than its grid has")
         order = "F" if message["jPointsAreConsecutive"] else "C"
         field = message["values"].reshape((message["Nj"], message["Ni"]), order=order)
     except _FAILURES as error:

@@ -15,19 +15,27 @@ from pilotage_envs.errors import InputError
 from pilotage_envs.ship.passages import CANAL_HALF_WIDTH_DEG, CANALS
 
 MAX_VERTICES = 1_000_000
+MAX_BYTES = 256 << 20
 WGS84 = pyproj.CRS.from_epsg(4326)
 
 
 def read_land(file: Path) -> shapely.Geometry:
     """All the polygons of a vector file as one geometry within ±180°, with the canals cut."""
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is larger than {MAX_BYTES >> 20} MiB. Simplify it.")
     try:
-        shapes = geopandas.read_file(file, columns=[]).geometry
+        shapes = geopandas.read_file(file, columns=[], on_invalid="ignore").geometry
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, AttributeError) as error:
         raise InputError(f"{file} is not a vector file, such as GeoJSON or a shapefile.") from error
     if shapes.count_coordinates().sum() > MAX_VERTICES:
         raise InputError(f"{file} has over {MAX_VERTICES:,} vertices. Simplify it.")
+    if shapes.isna().any() or not np.isfinite(shapely.get_coordinates(shapes.array)).all():
+        raise InputError(f"{file} is cut short, or has a feature with no valid shape. Mend it.")
     if shapes.crs is not None and shapes.crs != WGS84:
-        shapes = shapes.to_crs(WGS84)
+        try:
+            shapes = shapes.to_crs(WGS84)
+        except pyproj.exceptions.ProjError as error:
+            raise InputError(f"{file} is in {shapes.crs.name}. Convert it to WGS 84.") from error
     parts = shapely.get_parts(shapely.get_parts(shapes.make_valid().to_numpy()))
     polygons = parts[shapely.area(parts) > 0]
     if not len(polygons):

@@ -11,6 +11,8 @@ from pilotage_envs.errors import InputError
 
 MAX_POINTS = 30_000_000
 """In one field. A global grid of 1/12° has 9 million."""
+MAX_FRAMES = 20_000
+"""In time."""
 
 # The range of each quantity, in m, m/s and degrees. A value outside it marks a missing one.
 QUANTITIES = {

@@ -12,7 +12,7 @@ import xarray
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-from pilotage_envs.ship.layers import Grid, Layer, check_size, damaged, unsupported
+from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer, check_size, damaged, unsupported
 
 # Variable names in lower case, then CF standard names. The first that a file has is used.
 _NAMES = {
@@ -43,7 +43,7 @@ _UNITS = {
     "height": {r"m|met(er|re)s?": 1.0, "cm": 0.01, "ft|feet": 0.3048},
     "from": {r"deg(rees?)?(true)?": 1.0, r"rad(ians?)?": 180 / np.pi},
 }
-_FAILURES = (OSError, RuntimeError, ValueError, OverflowError)
+_FAILURES = (OSError, RuntimeError, ValueError, TypeError, OverflowError)
 
 
 def netcdf_layers(file: Path) -> list[Layer]:
@@ -58,11 +58,16 @@ def netcdf_layers(file: Path) -> list[Layer]:
         ) from error
     _check_length(file, dataset)
     layers: list[Layer] = []
-    for quantity, names in _NAMES.items():
-        found = (_at_surface(one) for one in _named(dataset, names.split()))
-        variable = next((one for one in found if one is not None), None)
-        if variable is not None:
-            layers += _layers(file, quantity, variable)
+    try:
+        for quantity, names in _NAMES.items():
+            found = (_at_surface(one) for one in _named(dataset, names.split()))
+            variable = next((one for one in found if one is not None), None)
+            if variable is not None:
+                layers += _layers(file, quantity, variable)
+    except InputError:
+        raise
+    except _FAILURES as error:
+        raise InputError(f"{file} is damaged, or has coordinates that are not numbers.") from error
     return layers
 
 
@@ -78,9 +83,9 @@ def _check_length(file: Path, dataset: Any) -> None:
 def _named(dataset: Any, names: list[str]) -> Iterator[Any]:
     for name in names:
         for key, variable in dataset.data_vars.items():
-            standard = variable.attrs.get("standard_name")
+            standard = str(variable.attrs.get("standard_name"))
             vorticity = standard == "atmosphere_relative_vorticity"  # ERA5 calls it `vo`
-            if name in (key.lower(), standard) and not vorticity:
+            if name in (key.lower(), standard) and variable.size and not vorticity:
                 yield variable
 
 
@@ -93,7 +98,8 @@ def _at_surface(variable: Any) -> Any:
         if name not in variable.dims and variable.name not in ("u", "v"):
             continue
         if re.match(r"isobaric|pressure|plev|lev|hybrid|model_level", name):
-            if level.size > 1 or level.attrs.get("units", "").lower() in ("hpa", "pa", "millibars"):
+            units = str(level.attrs.get("units")).lower()
+            if level.size > 1 or units in ("hpa", "pa", "millibars"):
                 return None
         elif re.match(r"height|depth|altitude", name):
             off_m = abs(abs(level.values) - (0 if name.startswith("depth") else 10))
@@ -141,6 +147,8 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
         raise unsupported(file, "an unstructured or reduced grid")
     check_size(file, lat.size * lon.size)
     grid, times = Grid(file, lat.values, lon.values), _times(file, variable)
+    if times.size > MAX_FRAMES:
+        raise InputError(f"{file} has over {MAX_FRAMES:,} steps. Cut out the times needed.")
     scale, plane = _scale(file, quantity, variable), (*lat.dims, *lon.dims)
     for name, size in variable.sizes.items():
         if name not in (*plane, *times.dims, "expver") and size > 1:
@@ -173,9 +181,9 @@ def _values(
             .values
             for run in runs
         ]
+        block = np.concatenate(parts, axis=-1).astype(np.float32)
     except _FAILURES as error:
         raise damaged(file) from error
-    block = np.concatenate(parts, axis=-1).astype(np.float32)
     # ERA5 splits recent data over `expver`, each version missing where the other is not.
     field = np.fmax.reduce(block.reshape(-1, *block.shape[-2:]))
     return field[rows - band.start][:, order] * np.float32(scale)
