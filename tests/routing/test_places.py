@@ -97,3 +97,7 @@ def test_ports(text, code):
 def test_the_table_is_on_the_globe():
     assert len(all_ports()) > 3900
     assert all(abs(port.lat) <= 90 and abs(port.lon) <= 180 for port in all_ports())
+
+
+def test_hong_kong_is_its_harbour():
+    assert "HKHKG" in parse_place("Hong Kong").port

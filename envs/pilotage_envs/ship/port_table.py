@@ -29,6 +29,8 @@ _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
 }  # fmt: skip
+_SECOND_ENTRIES = {"CNHKG"}
+"""Of ports that the source also has under their own code, and at their harbour."""
 _ADDED = (
     ("TOTBU", "Nuku'alofa|Tonga", "Tonga", -21.13, -175.18),
     ("EGSUZ", "Suez", "Egypt", 29.94, 32.56),
@@ -52,7 +54,8 @@ def convert(source: Path) -> None:
         coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
         country = about["cty"].replace("_", " ").title().replace(" And ", " and ")
         namesake = code.startswith("US") and about["name"] in abroad  # such as Oslo, Florida
-        notable = int(about["t"] == 1 or (coastal and not namesake))
+        known = about["t"] == 1 or (coastal and not namesake)
+        notable = int(known and code not in _SECOND_ENTRIES)
         rows.append((code, "|".join(names), country, round(lat, 4), round(lon, 4), notable))
     with TABLE.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
