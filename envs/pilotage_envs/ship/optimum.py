@@ -32,8 +32,8 @@ _TURNS = np.radians([0, -16, 16, -36, 36, -62, 62, -100, 100])
 _SIDE = 56
 _WINDOW_HOURS = 16.0
 """Arrivals in a cell are told apart by this, since a later one may miss a storm."""
-_SLACK = 20.0
-"""How much dearer than the first arrival in a cell a later one may be."""
+_SLACK = 100.0
+"""How much dearer than the first arrival in a cell a later one may be, to wait out a storm."""
 _EAGERNESS = 1.05
 """The search's guess at the cost of the rest, over its cost in a calm."""
 _MAX_NODES = 400_000
