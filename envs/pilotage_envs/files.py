@@ -2,16 +2,28 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 
+from pilotage_envs.errors import InputError
+
 
 def cache_folder() -> Path:
     """Where compiled kernels and prepared charts are kept. Deleting it loses nothing."""
     return Path(os.environ.get("PILOTAGE_CACHE") or platformdirs.user_cache_dir("pilotage"))
+
+
+def checked_output(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
+    """The file that `-o` names. Call it before long work, so that a slip costs no time."""
+    file = Path(path)
+    if file.suffix.lower() not in suffixes:
+        raise InputError(f"{file}: the suffix picks the format. Use {', '.join(suffixes)}.")
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Name a file.")
+    return file
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,9 @@ from pilotage.ascent.script import kos_script
 from pilotage_envs.ascent.baseline import rule_of_thumb
 from pilotage_envs.ascent.flight import Flight, fly_programme
 from pilotage_envs.ascent.mission import Mission
+from pilotage_envs.ascent.state import ESCAPED
 from pilotage_envs.errors import InputError, NoAnswerError
-from pilotage_envs.files import replacing, write_whole
+from pilotage_envs.files import checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Launch:
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the kOS script, a picture or the flight's log, by the file's suffix."""
-        path = _output(file)
+        path = checked_output(file, FORMATS)
         suffix = path.suffix.lower()
         if suffix in PICTURES:
             from pilotage_envs.ascent.viewer import draw
@@ -90,6 +90,7 @@ def optimize(
     """The cheapest launch that `method` finds. Other keywords are `MissionSettings`.
 
     If a policy does not reach orbit within the rules, the gradient method answers in its place.
+    If no programme that was tried does, and the rule of thumb does, that is the answer.
     """
     if method not in (*OPTIMISERS, "policy"):
         raise unknown("method", method, [*OPTIMISERS, "policy"])
@@ -97,20 +98,25 @@ def optimize(
         raise InputError("A policy is flown only by --method policy. Add that, or drop --policy.")
     if not 1 <= flights <= MAX_FLIGHTS or seed < 0:
         raise InputError(f"flights must be from 1 to {MAX_FLIGHTS:,}, and seed not negative.")
-    paths = [_output(file) for file in outputs]
+    paths = [checked_output(file, FORMATS) for file in outputs]
     mission = Mission.of(body, altitude=altitude, **settings)
     piloted = _piloted(mission, policy) if method == "policy" else None
     method = "gradient" if method == "policy" else method
     searched = search(mission, method, flights, seed, knots=knots)
+    baseline = rule_of_thumb(mission)
     if piloted:
-        launch = Launch("policy", piloted, rule_of_thumb(mission), searched)
-    elif searched.failure:
+        launch = Launch("policy", piloted, baseline, searched)
+    elif not searched.failure:
+        launch = Launch(method, searched, baseline)
+    elif not baseline.failure:
+        launch = Launch("rule of thumb", baseline, baseline)
+    else:
+        escaped = searched.log[-1]["phase"] == ESCAPED
+        needs = "less thrust" if escaped else "more Δv, or more thrust in its weakest stage"
         raise NoAnswerError(
             f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
-            f" found {searched.failure}. It needs more Δv, or more thrust in its weakest stage."
+            f" found {searched.failure}. It needs {needs}."
         )
-    else:
-        launch = Launch(method, searched, rule_of_thumb(mission))
     for path in paths:
         launch.save(path)
     return launch
@@ -136,15 +142,6 @@ def _piloted(mission: Mission, policy: Any) -> Flight | None:
     if flight.failure:
         print(f"The policy's flight {flight.failure}, so gradient takes over.", file=sys.stderr)
     return None if flight.failure else flight
-
-
-def _output(file: str | os.PathLike[str]) -> Path:
-    path = Path(file)
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: the suffix picks the format. Use {', '.join(FORMATS)}.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    return path
 
 
 def _table(flight: Flight) -> str:

@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pilotage.cargo.playing import play
@@ -13,10 +12,11 @@ from pilotage_envs.cargo.optimum import TIME_LIMIT_S, GaveUpError, shortest_plan
 from pilotage_envs.cargo.plans import Move, is_valid
 from pilotage_envs.cargo.settings import CargoSettings
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import replacing
+from pilotage_envs.files import checked_output, replacing
 from pilotage_envs.settings import unknown
 
 Method = Literal["policy", "optimal"]
+FORMATS = (".txt", ".gif")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Solution:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the plan (`.txt`) or its animation (`.gif`)."""
-        file = checked_output(path)
+        file = checked_output(path, FORMATS)
         with replacing(file) as draft:
             if file.suffix.lower() == ".gif":
                 from pilotage_envs.cargo.viewer import save_animation
@@ -41,15 +41,6 @@ class Solution:
                 save_animation(self.map, self.moves, self.method, draft)
             else:
                 draft.write_text(f"{self}\n")
-
-
-def checked_output(path: str | os.PathLike[str]) -> Path:
-    file = Path(path)
-    if file.suffix.lower() not in (".txt", ".gif"):
-        raise InputError(f"{file}: end the name with .txt for the plan or .gif for an animation.")
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Give a file's name.")
-    return file
 
 
 def solve(

@@ -8,7 +8,7 @@ from pilotage.commands import Answer, add_command, add_group, table
 
 def register(subparsers: Any) -> None:
     group = add_group(subparsers, "ascent", "Launch a rocket in Kerbal Space Program.")
-    summary = "Find the cheapest way to orbit, and write a kOS script that flies it"
+    summary = "Find the cheapest way to orbit, and write a kOS script that flies it."
     parser = add_command(group, "optimize", summary, _optimize)
     add = parser.add_argument
     add("--body", required=True, metavar="NAME", help="a stock body, toy, or a YAML file")
@@ -24,7 +24,12 @@ def register(subparsers: Any) -> None:
         metavar="DEGREES",
         help="stay above a line this steep, from the site up to the highest peaks (default 10)",
     )
-    add("--method", choices=("gradient", "bandit", "policy"), default="gradient")
+    add(
+        "--method",
+        choices=("gradient", "bandit", "policy"),
+        default="gradient",
+        help="how to find the pitch programme (default: gradient)",
+    )
     add("--policy", metavar="FILE", help="for --method policy (default: the bundled one)")
     add("--knots", type=int, metavar="N", help="knots in the pitch programme (default 10)")
     add("--flights", type=int, metavar="N", help="trial flights to simulate (default 10000)")

@@ -54,6 +54,26 @@ def test_a_rocket_that_falls_short_gets_no_script(cli, tmp_path):
     assert "short cannot reach orbit round Kerbin" in err and "m/s short" in err
 
 
+def test_an_escape_is_no_orbit_even_where_no_sphere_of_influence_is_given(cli, tmp_path):
+    body, rocket = tmp_path / "pebble.yaml", tmp_path / "rocket.yaml"
+    body.write_text("{radius: 20 m, gm: 160 m^3/s^2, orbit: 1 m}")
+    rocket.write_text("stages: [{dry_mass: 1 kg, fuel_mass: 1 kg, thrust: 100 N, isp: 300}]")
+    status, _, err = cli(*QUICK, "--body", body, "--rocket", rocket, "--json")
+    assert status == 1 and "needs less thrust" in err
+
+
+def test_the_rule_of_thumb_answers_where_only_it_reaches_orbit(cli, tmp_path):
+    (rocket := tmp_path / "odd.yaml").write_text("""stages:
+    - {dry_mass: 130.72 kg, fuel_mass: 82.45 kg, thrust: 5713.7 N, isp: 769.89}
+    - {dry_mass: 26.145 kg, fuel_mass: 470.68 kg, thrust: 10001 N, isp: 147.89}
+    - {dry_mass: 5.229 kg, fuel_mass: 12.649 kg, thrust: 1089.5 N, isp: 237.16}
+    """)
+    mission = ("--body", "Tylo", "--rocket", rocket)
+    answer = json.loads(cli("ascent", "optimize", *mission, "--flights", 1, "--json")[1])
+    assert answer["method"] == "rule of thumb"
+    assert answer["periapsis_m"] >= 15_000
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -80,7 +80,7 @@ def test_writes_the_plan_and_an_animation(cli, file, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["-o", "plan.mp4"], ".gif for an animation"),
+        (["-o", "plan.mp4"], "Use .txt, .gif"),
         (["-o", "map.txt"], "is the map itself"),
         (["--time-limit", "nan"], "time limit must be above 0"),
         (["--policy", "missing.onnx"], "no such policy"),

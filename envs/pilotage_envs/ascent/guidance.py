@@ -113,7 +113,7 @@ def _inspect(world: Record, ship: Record, from_altitude: float, from_downrange: 
     ):
         ship.phase = BROKE_UP
     elif ship.phase >= CIRCULARISE and (
-        apsides(world, ship.altitude, ship.up, ship.east)[1] > world.influence
+        apsides(world, ship.altitude, ship.up, ship.east)[1] >= world.influence
     ):
         ship.phase = ESCAPED
     elif ship.moves >= MAX_MOVES or ship.steps >= MAX_CLIMB_STEPS:

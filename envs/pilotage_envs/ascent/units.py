@@ -35,7 +35,7 @@ def to_si(value: Any, unit: str, example: str, *, bare: bool = False) -> float:
         if bare or number == 0:
             return number
         raise ValueError(f"add a unit, as in {example}")
-    if written.lower() in ("ton", "tons"):
+    if written.lower() in ("ton", "tons", "mt"):  # to Pint, mt is a thousandth of a tonne
         raise ValueError("a ton has several sizes; write t for 1,000 kg")
     return number * _factor(re.sub(r"(?<=[a-z])(\d)", r"^\1", written), unit, example)
 
