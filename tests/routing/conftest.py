@@ -5,7 +5,7 @@ import xarray
 
 from pilotage.export import policy_file
 from pilotage.ship import Navigator
-from pilotage_envs.ship.lookout import observation_size
+from pilotage_envs.ship.fan import observation_size
 from pilotage_envs.ship.settings import ShipSettings
 
 

@@ -68,3 +68,33 @@ def test_a_fleet_is_steered_as_its_ships_are(helm, storm):
         navigator.steer_fleet(at, to, speeds_kn=[0, 12, 20, 25])
     with pytest.raises(NoAnswerError):
         navigator.steer("30,-50", "Baku")
+
+
+def sailed(navigator, at, to):
+    """Follow the headings. Returns them, and the highest wave of `storm` along their legs."""
+    headings, track = [], [at[::-1]]
+    while (heading := navigator.steer(track[-1][::-1], to)).heading_deg is not None:
+        headings.append(heading)
+        track.append(heading.next)
+        assert len(track) < 60
+    lon, lat = to_lon_lat(densify(to_points(np.array(track)))).T
+    return headings, 1 + 8 * np.exp(-((lat - 30) ** 2 + (lon + 40) ** 2) / 8).max()
+
+
+def test_headings_keep_under_the_wave_limit(helm, storm):
+    ends = (30, -46), (30, -34)
+    assert sailed(Navigator(storm, policy=helm()), *ends)[1] > 8.5
+    headings, worst_m = sailed(Navigator(storm, policy=helm(), wave_limit_m=3), *ends)
+    assert worst_m < 3
+    assert headings[0].method == "optimal"
+    assert "over the limit of 3 m" in " ".join(headings[0].notes)
+    assert 45 < np.median([one.leg_nm for one in headings]) < 60.1
+    assert headings[0].distance_to_go_nm == pytest.approx(624, abs=1)
+
+
+def test_a_ship_already_in_waves_over_its_limit_is_told_so_and_led_out(helm, storm):
+    navigator = Navigator(storm, policy=helm(), wave_limit_m=3)
+    trapped, free = navigator.steer_fleet([(30, -42), (15, -30)], [(30, -34), (15, -25)])
+    assert "No route was found with waves under 3 m" in trapped.notes[-1]
+    assert abs(trapped.heading_deg - 90) > 45
+    assert (free.method, free.heading_deg) == ("policy", pytest.approx(89.35, abs=0.05))
