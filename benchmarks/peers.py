@@ -1,5 +1,7 @@
-"""Stock RLlib and Stable-Baselines3, set up to do the same work as a Pilotage job."""
+"""Stock RLlib, Stable-Baselines3 and SBX, set up to do the same work as a Pilotage job."""
 
+import importlib
+import importlib.util
 from collections.abc import Callable
 from contextlib import nullcontext as no_ray
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 from pilotage.environments import make_batch
 from pilotage.job import Job
 
-__all__ = ["no_ray", "rllib", "sb3"]
+__all__ = ["Stable", "no_ray", "rllib", "stable_set_ups"]
 
 
 def _gradient_steps(job: Job) -> tuple[int, int, int]:
@@ -72,34 +74,64 @@ def rllib(job: Job, envs: int) -> Callable[[], float]:
     return step
 
 
-def sb3(job: Job, threads: int) -> Callable[[], float]:
-    import stable_baselines3
-    import torch
+def stable_set_ups(cpus: int, algo: str) -> dict[str, list[dict[str, Any]]]:
+    """Each peer's options for `Stable`. SBX has no A2C, and comes with the `peers` extra."""
+    set_ups = {"sb3": [{"library": "stable_baselines3", "threads": n} for n in sorted({1, cpus})]}
+    if algo != "a2c" and importlib.util.find_spec("sbx"):
+        set_ups["sbx"] = [{"library": "sbx", "threads": 1}]  # JAX takes every core itself
+    return set_ups
 
-    from pilotage.algorithms.hardware import keep_freed_memory
 
-    torch.set_num_threads(threads)
-    keep_freed_memory()  # it helps the peer as it helps us
-    options, (batch, size, count) = job.algo, _gradient_steps(job)
-    activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[options.activation]
-    network: dict[str, Any] = {"net_arch": list(options.hidden), "activation_fn": activation}
-    own: dict[str, Any] = {"n_steps": options.horizon}
-    if job.algo_name == "dqn":
-        own = {"batch_size": size, "train_freq": options.horizon, "gradient_steps": count}
-        own |= {"learning_starts": 0, "buffer_size": options.replay_size}
-    else:
-        network["log_std_init"] = np.log(options.action_std)
-    if job.algo_name == "ppo":
-        own |= {"batch_size": size, "n_epochs": options.epochs}
-    kind = getattr(stable_baselines3, job.algo_name.upper())
-    model = kind("MlpPolicy", _as_vec_env(job), policy_kwargs=network, device="cpu", **own)
+class Stable:
+    """A model of Stable-Baselines3, or of SBX, its port to JAX, with the job's tuned settings."""
 
-    def step() -> float:
-        before = model.num_timesteps
-        model.learn(4 * batch, reset_num_timesteps=False, log_interval=None)
+    def __init__(self, job: Job, library: str, threads: int) -> None:
+        import torch
+
+        from pilotage.algorithms.hardware import keep_freed_memory
+
+        torch.set_num_threads(threads)
+        keep_freed_memory()  # it helps the peer as it helps us
+        self.options, self.progress = job.algo, 0.0
+        options, (self.batch, size, count) = job.algo, _gradient_steps(job)
+        activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[options.activation]
+        if library == "sbx":
+            activation = getattr(importlib.import_module("flax.linen"), options.activation)
+        network: dict[str, Any] = {"net_arch": list(options.hidden), "activation_fn": activation}
+        own: dict[str, Any] = {
+            "gamma": options.gamma,
+            "learning_rate": self._rate,
+            "seed": job.seed,
+        }
+        if job.algo_name == "dqn":
+            own |= {"batch_size": size, "train_freq": options.horizon, "gradient_steps": count}
+            own |= {"learning_starts": 0, "buffer_size": options.replay_size}
+        else:
+            own |= {"n_steps": options.horizon, "gae_lambda": options.gae_lambda}
+            network["log_std_init"] = float(np.log(options.action_std))
+        if job.algo_name == "ppo":
+            own |= {"batch_size": size, "n_epochs": options.epochs}
+        kind = getattr(importlib.import_module(library), job.algo_name.upper())
+        self.model = kind("MlpPolicy", _as_vec_env(job), policy_kwargs=network, device="cpu", **own)
+
+    def _rate(self, _: float) -> float:
+        return self.options.lr * (1 - self.progress * (1 - self.options.lr_end))
+
+    def __call__(self) -> float:
+        """Learn for four batches, with schedules at `progress`."""
+        model, options, before = self.model, self.options, self.model.num_timesteps
+        if hasattr(model.policy, "log_std") and options.action_std_end:
+            std = options.action_std + self.progress * (options.action_std_end - options.action_std)
+            model.policy.log_std.requires_grad_(False).fill_(np.log(std))
+        model.learn(4 * self.batch, reset_num_timesteps=False, log_interval=None)
         return model.num_timesteps - before
 
-    return step
+    def pilot(self) -> Callable[[Any], Any]:
+        def act(seen: Any) -> Any:  # padded, as JAX compiles anew for each size of batch
+            rows = np.resize(seen, (1 << (len(seen) - 1).bit_length(), seen.shape[1]))
+            return self.model.predict(rows, deterministic=True)[0][: len(seen)]
+
+        return act
 
 
 def _as_vec_env(job: Job) -> Any:
@@ -111,11 +143,12 @@ def _as_vec_env(job: Job) -> Any:
 
     class Adapter(VecEnv):
         def reset(self) -> Any:
-            return batch.reset(seed=0)[0]
+            return batch.reset(seed=job.seed)[0]
 
         def step(self, actions: Any) -> Any:
             observations, rewards, terminated, truncated, _ = batch.step(actions)
-            return observations, rewards.astype(np.float32), terminated | truncated, infos
+            rewards = (job.algo.reward_scale * rewards).astype(np.float32)
+            return observations, rewards, terminated | truncated, infos
 
         def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
             return [None] * batch.num_envs
