@@ -1,4 +1,4 @@
-"""Does a search beat a poor starting point? Both get the same steps and the same test cases."""
+"""Does a search beat a poor starting point? Both get the same steps, seeds and test cases."""
 
 import tempfile
 from pathlib import Path
@@ -7,40 +7,46 @@ from typing import Any
 import pilotage
 from pilotage.commands import table
 
+SEEDS = (0, 1, 2)
 POOR: dict[str, dict[str, Any]] = {
     "ship, with the weather weighted at 0 and progress at 5": {
         "world": "ship",
         "settings": {"world.reward.weather": 0.0, "world.reward.progress": 5.0},
-        "steps": 8e6,
+        "steps": 4e6,
         "test_episodes": 300,
     },
-    "CartPole DQN, with epsilon stuck at 1": {
-        "world": "CartPole-v1",
+    "FrozenLake DQN, with epsilon at 0 throughout": {
+        "world": "FrozenLake-v1",
         "algo": "dqn",
-        "settings": {"algo.epsilon.end": 1.0},
+        "settings": {"algo.epsilon.start": 0.0, "algo.epsilon.end": 0.0},
         "space": {
-            "algo.epsilon.end": {"log": [0.01, 1]},
+            "algo.epsilon.start": {"uniform": [0, 1]},
+            "algo.epsilon.end": {"uniform": [0, 0.3]},
             "algo.epsilon.steps": {"log": [1e3, 1e5]},
         },
-        "steps": 3e5,
+        "steps": 1.5e5,
+        "test_episodes": 500,
     },
 }
 
 
 def main() -> None:
-    rows = [["start", "test figure", "trained as it is", "searched"]]
+    rows = [["start", "seed", "test figure", "trained as it is", "searched"]]
     for name, options in POOR.items():
-        settings = {**options["settings"], "search.trials": 6, "search.rungs": 2}
-        plain = {key: value for key, value in options.items() if key != "space"}
-        with tempfile.TemporaryDirectory() as folder:
-            runs = (
-                pilotage.train(**plain, workers=0, out=Path(folder, "start")),
-                pilotage.search(
-                    **{**options, "settings": settings}, workers=0, out=Path(folder, "search")
-                ),
-            )
+        settings = {**options["settings"], "validation.times": 5}
+        searched = {**settings, "search.trials": 6, "search.rungs": 2}
+        plain = {key: value for key, value in options.items() if key not in ("space", "settings")}
         key = "saving_share" if options["world"] == "ship" else "mean_return"
-        rows.append([name, key, *(run["evaluation"][key] for run in runs)])
+        for seed in SEEDS:
+            with tempfile.TemporaryDirectory() as folder:
+                both: dict[str, Any] = {**plain, "seed": seed, "workers": 0}
+                runs = (
+                    pilotage.train(**both, settings=settings, out=Path(folder, "start")),
+                    pilotage.search(
+                        **both, settings=searched, space=options.get("space"), out=Path(folder, "s")
+                    ),
+                )
+            rows.append([name, str(seed), key, *(run["evaluation"][key] for run in runs)])
     print(table(rows))
 
 

@@ -73,7 +73,7 @@ def test_save_and_load_change_nothing(algo, tmp_path):
     assert second.policy().model != first.policy().model  # the loaded weights are still learned
 
 
-@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "reinforce", "dqn"])
 def test_a_seed_fixes_the_policy(algo):
     def policy(seed):
         run = pilotage.train(ECHO, algo, settings=quick(algo), steps=2000, workers=0, seed=seed)
@@ -232,3 +232,31 @@ def test_rllibs_own_learn_and_resume(algo, continuous, command):
     from pilotage.runs.board import read_curves
 
     assert read_curves(first["run"])["validation/mean_return"][-1][1] > 3.2
+
+
+def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):
+    def weights_after_a_step(rows_at_once):
+        monkeypatch.setattr("pilotage.algorithms.on_policy._ROWS_AT_ONCE", rows_at_once)
+        training = Training(Job.resolve(ECHO, "a2c", settings=quick("a2c", continuous=True)))
+        before = training.trainer.algorithm.weights["critic.0.weight"]
+        training.step(0)
+        return training.trainer.algorithm.weights["critic.0.weight"] - before
+
+    whole = weights_after_a_step(4096)
+    assert abs(whole).max() > 0.01
+    np.testing.assert_allclose(weights_after_a_step(30), whole, atol=1e-5)
+
+
+def test_a_deviation_that_depends_on_the_state_is_bounded_and_learns():
+    settings = {**quick("ppo", continuous=True), "algo.state_std": True}
+    model = Training(
+        Job.resolve(ECHO, "ppo", settings=settings)
+    ).trainer.algorithm.env_runner.module
+    outputs = torch.tensor([[0.5, 9.0], [0.5, -9.0], [0.5, 0.0]])
+    normal = torch.distributions.Normal(0.5, torch.tensor([2.0, -5.0, np.log(0.6)]).exp().float())
+    actions = torch.tensor([0.1, 0.49, 0.7])
+    found = model.log_probability(outputs, actions[:, None])
+    torch.testing.assert_close(found, normal.log_prob(actions), atol=1e-4, rtol=0)
+    torch.testing.assert_close(model.entropy(outputs), normal.entropy().mean())
+    result = pilotage.train(ECHO, "ppo", settings=settings, steps=8000, workers=0)
+    assert result["evaluation"]["mean_return"] > 3.5

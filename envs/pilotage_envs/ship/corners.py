@@ -24,6 +24,7 @@ from pilotage_envs.ship.sphere import (
 SIDE = 40
 _RAY_SPACING = math.radians(1.5)
 _STRIDE_NM = 50.0
+CLOSE_NM = 180.0
 NEAR_NM = 25.0
 _NEAR = math.cos(NEAR_NM / RADIUS_NM)
 
@@ -34,7 +35,8 @@ class Corners(NamedTuple):
     first: Array
     """(cells + 1,) Where the cell's part of `seen` begins."""
     seen: Array
-    """The corners that a route from somewhere in the cell may turn at first, the nearest first."""
+    """The corners that a route from somewhere in the cell may turn at first. Those that may be
+    within `CLOSE_NM` lead, and each lot is in the order of the coast, which is that of memory."""
     least_nm: Array
     """For each of `seen`, a distance that no point of the cell is within."""
 

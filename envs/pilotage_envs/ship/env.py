@@ -20,7 +20,7 @@ from pilotage_envs.ship.weather import NO_LOOP, Weather
 
 _GROUPS = 32
 _STARTS = 96
-_JOURNEYS_A_GOAL = 48
+_JOURNEYS_A_GOAL = 128
 """For each ship of the group."""
 
 

@@ -35,7 +35,8 @@ def survey(land: shapely.Geometry) -> dict[str, Array]:
     centres = np.repeat(cube_centres(corners.SIDE), np.diff(first), axis=0)
     apart = np.arccos(np.einsum("ij,ij->i", centres, points[seen, :3]).clip(-1, 1))
     least_nm = np.maximum(apart - 2**0.5 / corners.SIDE, 0) * RADIUS_NM
-    order = np.argsort(np.repeat(np.arange(len(first) - 1) * 2e4, np.diff(first)) + least_nm)
+    lots = np.repeat(2 * np.arange(len(first) - 1), np.diff(first))
+    order = np.argsort(lots + (np.floor(least_nm) > corners.CLOSE_NM), kind="stable")
     headlands = corners.Corners(
         points, first, _frozen(seen[order], np.int32), _frozen(least_nm[order], np.uint16)
     )

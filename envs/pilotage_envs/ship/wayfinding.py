@@ -9,7 +9,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import compiled, inlined, kernel
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
-from pilotage_envs.ship.corners import NEAR_NM, SIDE, Corners, may_turn_at, normals
+from pilotage_envs.ship.corners import CLOSE_NM, NEAR_NM, SIDE, Corners, may_turn_at, normals
 from pilotage_envs.ship.sphere import Vector, cross, cube_cell, dot, mix, row, toward
 
 GOAL = -1
@@ -67,7 +67,8 @@ def first_waypoint(
 ) -> int:
     """Where the shortest route from `p` first turns, or `NO_WAY`.
 
-    It looks only at routes shorter than `bound_nm`, and at waypoints nearer than `within_nm`.
+    It looks only at routes shorter than `bound_nm`, and at waypoints nearer than `within_nm`, which
+    is `CLOSE_NM` or infinite.
     """
     if toward(p, way.goal)[1] < min(bound_nm, within_nm) and in_sight(coast, p, way.goal):
         return GOAL
@@ -134,7 +135,7 @@ def next_waypoint(
         better = first_waypoint(coast, corners, way, p, scratch, to_go_nm - 1.0, math.inf)
         return waypoint if better == NO_WAY else better
     # Look near before far, and for a small detour before any: each is several times dearer.
-    detour_nm, near_nm = to_go_nm + _DETOUR_NM, math.inf if afresh else 3 * CLEAR_AHEAD_NM
+    detour_nm, near_nm = to_go_nm + _DETOUR_NM, math.inf if afresh else CLOSE_NM
     for bound_nm, within_nm in ((detour_nm, near_nm), (detour_nm, math.inf), (math.inf, math.inf)):
         waypoint = first_waypoint(coast, corners, way, p, scratch, bound_nm, within_nm)
         if waypoint != NO_WAY:
