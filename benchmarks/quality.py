@@ -85,8 +85,8 @@ def main() -> None:
         name: {key: statistics.median(race[key] for race in runs) for key in runs[0]}
         for name, runs in races.items()
     }
-    rows = [["", *medians["pilotage"]], *([name, *row.values()] for name, row in medians.items())]
-    print(json.dumps(medians) if arguments.json else table(rows))
+    rows = [[name, *row.values()] for name, row in medians.items()]
+    print(json.dumps(medians) if arguments.json else table([["", *medians["pilotage"]], *rows]))
 
 
 if __name__ == "__main__":

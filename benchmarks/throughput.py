@@ -137,7 +137,7 @@ def main() -> None:
         alone = {"world_steps_per_second": world, "limit_steps_per_second": limit}
         print(json.dumps({**alone, **rows.get("ppo", {}), **rows}))
     else:
-        keys = list(max(rows.values(), key=len))
+        keys = list(dict.fromkeys(key for row in rows.values() for key in row))
         print(table([["", *keys], *([algo, *map(row.get, keys)] for algo, row in rows.items())]))
         print(f"The ship world alone, on one core: {world:,.0f} steps a second")
         print(f"PPO's limit, the world and the matrix products alone on every core: {limit:,.0f}")
