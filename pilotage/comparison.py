@@ -3,11 +3,12 @@
 import argparse
 import contextlib
 import io
+import itertools
 import json
 import multiprocessing
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
 from statistics import mean
@@ -18,7 +19,6 @@ from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
 from pilotage.runs.console import watching
-from pilotage.runs.folder import RunFolder
 from pilotage.study import search_options
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
@@ -56,6 +56,8 @@ class Comparison:
         smoke: Mapping[str, Any],
     ) -> None:
         """`usual` and `smoke` are keywords of `pilotage.train`."""
+        from pilotage.runs.folder import RunFolder  # not at the top, so that --help is instant
+
         self._world, self._options = world, search_options(arguments, usual, smoke)
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         first = self._options.pop("seed")
@@ -110,6 +112,14 @@ class Comparison:
                 if not left:
                     return ended
         raise KeyboardInterrupt(f"Stopped. Go on with the same command and --out {self.out}")
+
+    def measure(self, figures: Callable[[Any, Any], Mapping[str, Any]]) -> None:
+        """Add more figures to each run's evaluation, from its policy and its world's settings."""
+        from pilotage.runs.folder import RunFolder
+
+        for run in itertools.chain(*self.runs.values()):
+            settings = RunFolder.open(run["run"]).job().judged_world
+            run["evaluation"] |= figures(pilotage.Policy.load(run["policy"]), settings)
 
     def rows(self, keys: Sequence[str]) -> list[dict[str, Any]]:
         """Each arm's mean of each of `keys`, and its paired gain in the first, with intervals."""

@@ -9,7 +9,7 @@ import argparse
 from pilotage.commands import Answer
 from pilotage.comparison import Arm
 from pilotage.ship.experiments import SEEDS, experiment, journeys_file
-from pilotage.ship.judge import TEN_JOURNEYS
+from pilotage.ship.published import TEN_JOURNEYS
 from pilotage.study import run_script
 
 
@@ -23,7 +23,7 @@ def study(arguments: argparse.Namespace) -> Answer:
         if arguments.journeys:
             own = {**settings, "world.journeys_file": arguments.journeys}
             arms[f"{name}_own"] = Arm(own, against=name)
-    ten = journeys_file(runs, TEN_JOURNEYS.tolist())
+    ten = journeys_file(runs, TEN_JOURNEYS)
     arms["classic"] = Arm(ten, preset="classic", against="default")
     arms["classic_bearing"] = Arm(
         {**ten, "world.heading": "bearing"}, preset="classic", against="classic"

@@ -8,11 +8,14 @@ import argparse
 
 from pilotage.commands import Answer
 from pilotage.comparison import Arm
-from pilotage.ship.experiments import SEEDS, TEST_ROUTES, experiment, journeys_file, on_test_routes
+from pilotage.ship.experiments import SEEDS, experiment, journeys_file
+from pilotage.ship.published import TEST_ROUTES
 from pilotage.study import run_script
 
 
 def study(arguments: argparse.Namespace) -> Answer:
+    from pilotage.ship.judge import on_test_routes
+
     runs = experiment(arguments, "reinforce")
     one = journeys_file(runs, TEST_ROUTES["short"])
     few = {**one, "algo.envs": 64}  # it learns from whole episodes, so this makes more updates
@@ -24,9 +27,7 @@ def study(arguments: argparse.Namespace) -> Answer:
             "classic_reinforce": Arm(few, "reinforce", "classic", against="classic_ppo"),
         }
     )
-    for repeats in runs.runs.values():
-        for run in repeats:
-            run["evaluation"] |= on_test_routes(run)
+    runs.measure(on_test_routes)
     return runs.answer(("success_rate", "saving_share", *TEST_ROUTES))
 
 

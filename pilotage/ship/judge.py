@@ -11,6 +11,7 @@ import numpy as np
 from pilotage.intervals import t_interval
 from pilotage.policy import Policy
 from pilotage.recipe import Cases
+from pilotage.ship.published import TEN_JOURNEYS, TEST_ROUTES
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
@@ -22,13 +23,6 @@ from pilotage_envs.ship.weather import Weather
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# (start lat, start lon, goal lat, goal lon) of the journeys in utsimul/Ship_routing_QLearning.
-TEN_JOURNEYS = np.array([
-    (13, -95, -72, -13), (25, -146, -28, -129), (-66, 179, -66, -18), (-75, 168, -41, -162),
-    (40, -73, 79, 51), (35, 129, -7, 137), (-34, 25, 40, -66), (-33, -141, 81, 84),
-    (-52, -151, 81, 122), (20, -78, 19, -113),
-])  # fmt: skip
 
 _BATCH = 500
 """Journeys held at once, since each goal's signposts take 300 kB."""
@@ -170,7 +164,7 @@ def _validation(settings: ShipSettings, cases: Cases) -> tuple[Voyages, list[Sai
 def ten_journeys(settings: ShipSettings, weather: Weather, seed: int) -> Voyages | None:
     """The ten journeys, unless a user's land or closed passages make one impossible."""
     chart = load_chart(settings.land, settings.closed)
-    ends = to_points(TEN_JOURNEYS.reshape(-1, 2, 2)[..., ::-1])
+    ends = to_points(np.reshape(TEN_JOURNEYS, (-1, 2, 2))[..., ::-1])
     if not chart.afloat(ends).all():
         return None
     voyages = draw_voyages(settings, weather, np.random.default_rng(seed), len(ends))
@@ -178,6 +172,24 @@ def ten_journeys(settings: ShipSettings, weather: Weather, seed: int) -> Voyages
         return Voyages.between(settings, chart, weather, ends, voyages)
     except NoAnswerError:
         return None
+
+
+def on_test_routes(
+    policy: Policy, settings: ShipSettings, departures: int = 10
+) -> dict[str, float]:
+    """The share of departures that a policy finishes on each kind of published test route."""
+    from pilotage_envs.ship.journeys import journey_between
+    from pilotage_envs.ship.places import Place
+
+    chart, seed = load_chart(settings.land, settings.closed), Cases("test", 0).seed
+    weather, shares = unseen_weather(settings, seed), {}
+    for kind, routes in TEST_ROUTES.items():
+        journeys = [journey_between(chart, Place(*ends[:2]), Place(*ends[2:])) for ends in routes]
+        journeys *= departures
+        times = draw_voyages(settings, weather, np.random.default_rng(seed), len(journeys))
+        sailed = Voyages(settings, chart, weather, journeys, times).piloted(policy.act)
+        shares[kind] = float(np.mean([one.arrived for one in sailed]))
+    return shares
 
 
 @functools.lru_cache(maxsize=1)

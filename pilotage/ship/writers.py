@@ -13,7 +13,7 @@ from pilotage.ship.planning import Route
 from pilotage.ship.seas import iso_time
 from pilotage.ship.waypoints import split_at_antimeridian, waypoints
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import replacing
+from pilotage_envs.files import checked_output, replacing
 from pilotage_envs.ship.sphere import to_lon_lat
 
 WARNING = "Not for navigation: depth, traffic schemes and hazards are not modelled."
@@ -98,10 +98,7 @@ _WRITERS: dict[str, Callable[[Route, Path], None]] = {
 
 
 def check_output(file: Path) -> None:
-    if file.suffix.lower() not in _WRITERS:
-        raise InputError(f"{file}: the suffix must be one of {', '.join(_WRITERS)}.")
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Give the name of a file.")
+    checked_output(file, _WRITERS)
 
 
 def write(route: Route, file: Path) -> None:

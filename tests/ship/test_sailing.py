@@ -7,7 +7,8 @@ import shapely
 
 from pilotage import Policy, evaluate
 from pilotage.recipe import seed_for
-from pilotage.ship.judge import TEN_JOURNEYS, land_crossings
+from pilotage.ship.judge import land_crossings
+from pilotage.ship.published import TEN_JOURNEYS
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.dynamics import Vessel, sail_route
