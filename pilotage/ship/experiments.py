@@ -10,7 +10,6 @@ KEYS = ("saving_share", "success_rate", "cost_ratio", "ten_journeys_finished")
 SEEDS = 5
 _USUAL = {
     "steps": 2.4e6,
-    "test_episodes": 300,
     "settings": {"validation.times": 4, "validation.episodes": 256},
 }
 _SMOKE = {

@@ -55,7 +55,7 @@ def unseen_weather(settings: ShipSettings, seed: int) -> Weather:
     return weather_for(settings, seed, keep=False)
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=2)
 def _test(settings: ShipSettings, seed: int, done: int, size: int) -> tuple[Voyages, Runs]:
     """A batch of test journeys and its references, which the runs of a study share."""
     voyages = Voyages.drawn(

@@ -61,6 +61,16 @@ def test_a_classic_step_is_a_degree_on_the_published_heading(heading, share):
     assert reward == pytest.approx(gained_km / 100, abs=1e-5)
 
 
+def test_a_classic_ship_that_makes_for_the_pole_times_out():
+    ends, voyage = to_points([[(0, 83.5), (0, 78)]]), np.array([[14.0, 0, 0]])
+    settings = world("classic", heading="bearing")
+    voyages = Voyages.between(settings, load_chart(), steady(), ends, voyage)
+    (one,) = voyages.piloted(lambda seen: np.full((len(seen), 1), 20.0))  # away from the goal
+    assert not one.arrived
+    assert to_lon_lat(one.points)[:, 1].max() == pytest.approx(85.5)
+    assert len(one.points) < 200
+
+
 def test_classic_rings_go_round_from_south_by_north():
     calm = simulated(0, 16, True)
     waves = np.zeros_like(calm.waves) | 0x8800

@@ -19,7 +19,8 @@ from pilotage_envs.ship.helm import (
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import Vector, angle, nudge, position, toward, turned, vector
 
-_LAST_LATITUDE_DEG = 89.5
+_LAST_LATITUDE_DEG = 86.0
+"""It bars steps of a degree as land does. Nearer the poles they would take no time at all."""
 
 
 class Rules(NamedTuple):
@@ -53,8 +54,7 @@ def throttle_of(rules: Rules, action: Array) -> float:
 
 @inlined
 def _a_degree_on(lon: float, lat: float, heading: float) -> Vector:
-    lat = min(max(lat + math.cos(heading), -_LAST_LATITUDE_DEG), _LAST_LATITUDE_DEG)
-    lon, lat = math.radians(lon + math.sin(heading)), math.radians(lat)
+    lon, lat = math.radians(lon + math.sin(heading)), math.radians(lat + math.cos(heading))
     return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
 
 
@@ -70,6 +70,8 @@ def plot_by_compass(ocean: Ocean, rules: Rules, ship: Ship, action: float) -> Le
     turn = math.pi * math.tanh(action) if rules.squashed else rules.max_turn * action
     heading = rules.bearing_share * bearing + turn
     if rules.in_degrees:
+        if abs(lat + math.cos(heading)) > _LAST_LATITUDE_DEG:
+            return refuse(ship, course)
         d, length_nm = toward(p, _a_degree_on(lon, lat, heading))
     else:
         d, length_nm = turned(p, course, heading - bearing), stride_nm(ship)
