@@ -1,71 +1,65 @@
 """Does reward shaping help a lunar lander, and with which algorithm?
 
 PPO, A2C and DQN train on the stock reward and PPO on each other preset; then A2C and DQN train on
-the preset that validated best. All use the same seeds, and are judged on the unshaped return.
-To search the coefficients instead, run `pilotage search lander`.
+the shaped reward that validated best. All use the same seeds, and are judged on the unshaped
+return. --preset compares that one alone with the stock reward. With --set search.trials=N, Ray Tune
+also searches the weights, and its choice joins in as `searched`.
 """
 
 import argparse
-import time
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import pilotage
-from pilotage.commands import Answer, cell, table
-from pilotage.intervals import t_interval
-from pilotage.runs.folder import RunFolder
+from pilotage.commands import Answer
+from pilotage.comparison import Arm, Comparison
+from pilotage.runs.space import Search
 from pilotage.study import run_script, search_options
 from pilotage.worlds.lander import RECIPE
 
-COLUMNS = ("mean_return", "mean_length", "distance_from_centre", "touchdown_ms", "crash_rate")
+USUAL = {"steps": RECIPE.steps}
+SMOKE = {"steps": 2000, "test_episodes": 2, "settings": {"validation.episodes": 2}}
+OUTCOME = ("mean_return", "success_rate", "crash_rate")
+MANNER = ("mean_length", "distance_from_centre", "touchdown_ms")
+
+
+def search_weights(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Start from `clean`, with a run's budget for each trial and next to none for the winner."""
+    if (folder / "run.json").exists():
+        return pilotage.resume(folder, address=options.get("address"))["chosen"]
+    settings = {"search.share": 0.99, **options["settings"]}
+    trials = Search.parse({"trials": settings["search.trials"]}, "search.").trials
+    budget = {key: options[key] * trials for key in ("steps", "minutes") if options[key]}
+    own = {**budget, "preset": "clean", "settings": settings, "out": folder}
+    return pilotage.search("lander", "ppo", **options | own)["chosen"]
 
 
 def study(arguments: argparse.Namespace) -> Answer:
-    smoke = {"steps": 2000, "workers": 0, "test_episodes": 2}
-    options = search_options(arguments, {"steps": RECIPE.steps}, smoke)
-    out = Path(options.pop("out", f"runs/lander-rewards-{time.strftime('%Y%m%d-%H%M%S')}"))
-    RunFolder.check_free(out)
-    first, only = options.pop("seed"), options.pop("preset", None)
-    presets = ["stock", only] if only else list(RECIPE.presets)
-    seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
-    runs: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    runs = Comparison(arguments, "lander", "lander-rewards", USUAL, SMOKE)
+    presets = [arguments.preset] if arguments.preset else RECIPE.presets
+    shaped = {name: Arm(preset=name) for name in presets if name != "stock"}
 
-    def train(algo: str, preset: str) -> None:
-        runs[algo, preset] = runs.get((algo, preset)) or [
-            pilotage.train(
-                "lander", algo, preset, seed=s, out=out / f"{algo}-{preset}-{s}", **options
-            )
-            for s in seeds
-        ]
+    def arms(algo: str, names: Iterable[str]) -> dict[str, Arm]:
+        stock = f"{algo}-stock"
+        others = {f"{algo}-{n}": shaped[n]._replace(algo=algo, against=stock) for n in names}
+        return {stock: Arm(algo=algo, preset="stock"), **others}
 
-    for preset in presets:
-        train("ppo", preset)
-    best = max(presets, key=lambda p: mean(run["validation_score"] for run in runs["ppo", p]))
-    for algo in ("a2c", "dqn"):
-        train(algo, "stock")
-        train(algo, best)
+    def validated(name: str) -> float:
+        return mean(run["validation_score"] for run in runs.runs[f"ppo-{name}"])
 
-    rows: list[dict[str, Any]] = []
-    for (algo, preset), repeats in runs.items():
-        pairs = zip(repeats, runs[algo, "stock"], strict=True)
-        gains = [a["evaluation"]["mean_return"] - b["evaluation"]["mean_return"] for a, b in pairs]
-        means = {key: _mean([run["evaluation"][key] for run in repeats]) for key in COLUMNS}
-        rows.append({"algo": algo, "preset": preset, **means, "gain_interval": t_interval(gains)})
-    winner = max(runs["ppo", best], key=lambda run: run["validation_score"])
-    report = pilotage.report(out)["report"]
-    lines = [
-        [*list(row.values())[:-1], " to ".join(map(cell, row["gain_interval"] or "-"))]
-        for row in rows
-    ]
-    text = table([[*list(rows[0])[:-1], "gain on stock, 95%"], *lines])
-    summary = {**winner, "run": str(out), "best_preset": best, "rows": rows, "report": report}
-    return Answer(summary, f"{text}\nReport: {report}")
-
-
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return mean(known) if known else None
+    runs.train(arms("ppo", shaped))
+    options, more = search_options(arguments, USUAL, SMOKE), {}
+    if "search.trials" in options["settings"]:
+        options["seed"] += arguments.seeds  # not one of those that it is then compared on
+        more["searched"] = search_weights(options, Path(f"{runs.out}-search"))
+        shaped["searched"] = Arm(more["searched"], preset="clean")
+        runs.train(arms("ppo", shaped))
+    best = max(shaped, key=validated, default="stock")
+    runs.train(arms("a2c", {best} - {"stock"}) | arms("dqn", {best} - {"stock"}))
+    winner = max(runs.runs[f"ppo-{best}"], key=lambda run: run["validation_score"])
+    return runs.answer((*OUTCOME, *MANNER), winner, best_preset=best, **more)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,12 @@ def _heuristic(cases: Cases) -> dict[str, Any]:
     return _measure(lambda seen: np.array([steer(row) for row in seen]), cases)
 
 
-def _fly(act: Callable[[Array], Array], seeds: Sequence[int]) -> list[Flight]:
+def seeds_of(cases: Cases) -> range:
+    """In steps of three, which keeps them within their split."""
+    return range(cases.seed, cases.seed + 3 * cases.episodes, 3)
+
+
+def fly(act: Callable[[Array], Array], seeds: Sequence[int]) -> list[Flight]:
     """One episode a seed, so that every pilot meets the same grounds and the same first pushes."""
     flights = flying = [Flight() for _ in seeds]
     for flight, seed in zip(flights, seeds, strict=True):
@@ -45,11 +50,11 @@ def _fly(act: Callable[[Array], Array], seeds: Sequence[int]) -> list[Flight]:
 
 
 def _measure(act: Callable[[Array], Array], cases: Cases) -> dict[str, Any]:
-    seeds = range(cases.seed, cases.seed + 3 * cases.episodes, 3)  # in threes, to stay in the split
+    seeds = seeds_of(cases)
     rows = [
         (f.total, f.steps, f.on_pad, f.crashed, abs(f.observation[0]), f.touchdown_ms)
         for first in range(0, len(seeds), _AT_ONCE)
-        for f in _fly(act, seeds[first : first + _AT_ONCE])
+        for f in fly(act, seeds[first : first + _AT_ONCE])
     ]
     returns, lengths, won, crashed, offsets, speeds = np.array(rows, float).T
     return {

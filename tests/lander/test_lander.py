@@ -12,6 +12,7 @@ from PIL import Image
 from pilotage import Policy, evaluate
 from pilotage.job import Job
 from pilotage.recipe import Cases
+from pilotage.runs.folder import RunFolder
 from pilotage_envs.lander.dynamics import module
 from pilotage_envs.lander.reward import TERMS, on_termination
 
@@ -125,10 +126,20 @@ def test_play_two_to_a_video_and_one_in_a_window(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_study_runs(tmp_path):
-    script = Path(__file__).parents[2] / "tune" / "lander_rewards.py"
-    line = [sys.executable, script, "--smoke", "--json", "--out", tmp_path / "study"]
-    answer = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
-    assert {row["algo"] for row in answer["rows"]} == {"ppo", "a2c", "dqn"}
-    assert len({row["preset"] for row in answer["rows"]}) == 5
+def test_the_study_compares_a_preset_and_searched_weights_with_the_stock_reward(tmp_path):
+    script, out = Path(__file__).parents[2] / "tune" / "lander_rewards.py", tmp_path / "study"
+    line = [sys.executable, script, "--smoke", "--json", "--out", out, "--preset", "reward3"]
+    line += ["--set", "search.trials=2", "--set", "search.rungs=1"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    answer = json.loads(done.stdout)
+    best = answer["best_preset"]
+    shaped_arms = ("ppo-reward3", "ppo-searched", f"a2c-{best}", f"dqn-{best}")
+    assert {row["arm"]: row["against"] for row in answer["rows"]} == {
+        **dict.fromkeys(("ppo-stock", "a2c-stock", "dqn-stock")),
+        **{arm: f"{arm[:3]}-stock" for arm in shaped_arms},
+    }
+    trained = RunFolder.reopen(out / "ppo-searched-0", None).job().values
+    assert len(answer["searched"]) == 3
+    assert answer["searched"].items() <= trained.items()
     assert Path(answer["report"]).exists()
