@@ -62,10 +62,18 @@ class WideScorer(nn.Module):
         self.score = nn.Linear(WIDTH, 1)
 
     def forward(self, views: torch.Tensor) -> torch.Tensor:
-        whole = self.whole(views)
         if self.is_value:
-            return self.score(whole)
-        local = local_size(self.moves)
+            return self.score(self.whole(views))
+        scores = self._scores(views)
+        if torch.onnx.is_in_onnx_export():
+            # The ground's mirror image is the same problem, so it gives a second opinion.
+            order, signs = map(torch.from_numpy, vista.mirror(self.moves))
+            turns = [-turn % self.moves for turn in range(self.moves)]
+            scores = scores + self._scores(views[:, order] * signs)[:, turns]
+        return scores
+
+    def _scores(self, views: torch.Tensor) -> torch.Tensor:
+        whole, local = self.whole(views), local_size(self.moves)
         rays = views[:, SHARED:local].reshape(-1, self.moves, A_MOVE)
         beside = views[:, local : -vista.SIZE].reshape(-1, self.moves, vista.BESIDE)
         own = torch.cat([rays, beside], dim=2)

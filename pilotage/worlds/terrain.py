@@ -63,7 +63,7 @@ MOUNTAINEER = {
     "algo": "ppo",
     "world.wide_view": True,
     "world.scenery": "varied",
-    "world.renew_steps": 1_500_000,
+    "world.renew_steps": 500_000,
     # A move then pays minus its regret, so a detour is rewarded at once and not when it ends.
     "world.reward": {
         "guide": 1.0,

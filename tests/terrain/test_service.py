@@ -11,6 +11,8 @@ import pytest
 import pilotage
 from pilotage.terrain.routing import route
 from pilotage_envs.errors import InputError
+from pilotage_envs.terrain import vista
+from pilotage_envs.terrain.env import TerrainBatch
 
 STORED = Path(__file__).parent / "stored" / "local_view"
 """A run from before there was a wide view, with a well-trained policy of that time as its best."""
@@ -38,6 +40,14 @@ def test_the_bundled_policy_walks_real_ground_that_it_never_saw():
     figures = pilotage.evaluate("terrain", episodes=1000)
     assert figures["success_rate"] >= 0.95
     assert figures["cost_ratio"] <= min(1.15, figures["references"]["direct"]["cost_ratio"])
+
+
+def test_the_bundled_policy_walks_mirrored_ground_the_mirrored_way():
+    policy, (order, signs) = pilotage.Policy.bundled("terrain"), vista.mirror(8)
+    views, _ = TerrainBatch(200, **policy.settings).reset(seed=0)
+    actions = policy.act(views)
+    assert len(set(actions)) > 3
+    assert policy.act(views[:, order] * signs).tolist() == (-actions % 8).tolist()
 
 
 def test_the_bundled_policy_gives_a_route_through_checkpoints():

@@ -64,6 +64,17 @@ def test_it_turns_with_the_ground(look):
     assert look(heights, goal=(36, 109)) == pytest.approx(turned, abs=1e-3)
 
 
+@pytest.mark.parametrize("moves", [4, 8, 16])
+def test_its_mirror_is_the_view_of_mirrored_ground(look, moves):
+    rows, columns = np.indices((SIDE, SIDE))
+    heights = 40 * np.sin(rows / 17 + columns / 40) * np.cos(columns / 23)
+    heights[60:80, 20:90] = heights[94, 97] = np.nan
+    order, signs = vista.mirror(moves)
+    mirrored = look(heights[:, ::-1], (96, 95), (36, 82), moves=moves)
+    view = look(heights, goal=(36, 109), moves=moves)
+    assert view[order] * signs == pytest.approx(mirrored, abs=1e-3)
+
+
 def test_beyond_the_raster_is_a_wall(look):
     view = look(np.zeros((3, 9)), (1, 1), (1, 7))
     assert (rings(view)[:, 2:].reshape(3, -1).T == [0, 0, 1]).all()

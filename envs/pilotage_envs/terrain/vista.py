@@ -10,7 +10,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.dynamics import PAD, Board, offset_m
-from pilotage_envs.terrain.observation import clipped
+from pilotage_envs.terrain.observation import A_MOVE, SHARED, clipped, local_size
 
 LEVELS = 4
 """Level k has one block for every 2^(k + 1) rows and columns."""
@@ -48,6 +48,20 @@ class Maps(NamedTuple):
 
 
 NO_MAPS = Maps(np.empty((0, 4), np.float32), np.empty((0, 3), np.int64))
+
+
+def mirror(moves: int) -> tuple[Array, Array]:
+    """The order and the signs that turn a whole view into that of the ground's mirror image."""
+    turns, local = -np.arange(moves) % moves, local_size(moves)
+    rays = SHARED + np.arange(moves * A_MOVE).reshape(moves, -1)[turns]
+    beside = local + np.arange(moves * BESIDE).reshape(moves, -1)
+    beside = np.column_stack([beside[turns, 0], beside[turns - 1, 1:]])
+    apart = np.hypot(_AHEAD[:, None] - _AHEAD, _ASIDE[:, None] + _ASIDE)
+    points = local + beside.size + np.add.outer(np.arange(3) * POINTS, apart.argmin(axis=1))
+    order = np.concatenate([np.arange(SHARED), rays.ravel(), beside.ravel(), points.ravel()])
+    signs = np.ones(len(order), np.float32)
+    signs[beside[:, 0]] = -1
+    return order, signs
 
 
 def draw_maps(course: Course) -> Maps:
