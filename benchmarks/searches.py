@@ -1,5 +1,6 @@
 """Does a search beat a poor starting point? Both get the same steps, seeds and test cases."""
 
+import argparse
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import pilotage
 from pilotage.commands import table
 
-SEEDS = (0, 1, 2)
 POOR: dict[str, dict[str, Any]] = {
     "ship, with the weather weighted at 0 and progress at 5": {
         "world": "ship",
@@ -31,13 +31,16 @@ POOR: dict[str, dict[str, Any]] = {
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=1)
+    seeds = parser.parse_args().seeds
     rows = [["start", "seed", "test figure", "trained as it is", "searched"]]
     for name, options in POOR.items():
         settings = {**options["settings"], "validation.times": 5}
         searched = {**settings, "search.trials": 6, "search.rungs": 2}
         plain = {key: value for key, value in options.items() if key not in ("space", "settings")}
         key = "saving_share" if options["world"] == "ship" else "mean_return"
-        for seed in SEEDS:
+        for seed in range(seeds):
             with tempfile.TemporaryDirectory() as folder:
                 both: dict[str, Any] = {**plain, "seed": seed, "workers": 0}
                 runs = (

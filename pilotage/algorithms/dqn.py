@@ -14,6 +14,9 @@ from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage_envs.batch import Array
 
+_TARGETS_AT_ONCE = 1024
+"""Few enough for their layers to stay in the cache."""
+
 
 class DQNRunner(ArrayRunner):
     def draw_noise(self, order: Order) -> Array:
@@ -96,13 +99,17 @@ class DQNLearner(ArrayLearner):
 
     @torch.no_grad()
     def targets(self, batch: dict[str, Tensor]) -> Tensor:
-        model = self.model.eval()
+        self.model.eval()
+        rows = batch["following"]
+        pieces = rows.split(_TARGETS_AT_ONCE if self.device.type == "cpu" else len(rows))
+        return batch["returns"] + batch["discounts"] * torch.cat([*map(self._best, pieces)])
+
+    def _best(self, observations: Tensor) -> Tensor:
         with self.precision():
-            following = model.inputs.forward(batch["following"])
-            values = model.target.forward(following).float()
-            chooser = model.net.forward(following) if self.settings.double else values
-        best = values.gather(1, chooser.argmax(dim=1, keepdim=True))[:, 0]
-        return batch["returns"] + batch["discounts"] * best
+            inputs = self.model.inputs.forward(observations)
+            values = self.model.target.forward(inputs).float()
+            chooser = self.model.net.forward(inputs) if self.settings.double else values
+        return values.gather(1, chooser.argmax(dim=1, keepdim=True))[:, 0]
 
     def snapshot(self) -> dict[str, Any]:
         replay = {name: torch.from_numpy(rows) for name, rows in self.replay.oldest_first().items()}

@@ -86,9 +86,17 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
     def descend(self, gradient: Tensor) -> None:
         """One step of Adam on `gradient`, averaged over the learners and clipped."""
         gradient = self.mean_over_learners(gradient)
-        gradient *= (self.settings.max_grad_norm / (gradient.norm() + 1e-6)).clamp(max=1)
-        self._vector.grad = gradient
-        self._adam.step()
+        gradient /= (gradient.norm() / self.settings.max_grad_norm).clamp_(min=1)
+        if not (state := self._adam.state[self._vector]):
+            self._vector.grad = gradient
+            self._adam.step()
+            return
+        # The optimiser's own step spends longer on its bookkeeping than on this kernel.
+        group, moments = self._adam.param_groups[0], ([state["exp_avg"]], [state["exp_avg_sq"]])
+        options = {key: group[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
+        options["beta1"], options["beta2"] = group["betas"]
+        steps = [state["step"].add_(1)]
+        torch._fused_adam_([self._vector.data], [gradient], *moments, [], steps, **options)
 
     def mean_over_learners(self, values: Tensor) -> Tensor:
         if self.shares > 1:

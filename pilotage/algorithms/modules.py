@@ -11,7 +11,7 @@ from ray.rllib.core import Columns
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-from pilotage.algorithms.networks import Dueling, Inputs, Moments, Stack, build_network
+from pilotage.algorithms.networks import Dueling, Inputs, Moments, build_network
 from pilotage.algorithms.settings import Reinforce
 from pilotage_envs.batch import Array
 
@@ -106,5 +106,5 @@ class QNetwork(ArrayModule):
         super().setup()
         dueling = self.settings.dueling and self.settings.network is None
         net = build_network(self.inputs.shape, self.actions.size + dueling, self.settings)
-        self.net = Stack(*net, Dueling()) if dueling else net
+        self.net = net.append(Dueling()) if dueling else net
         self.target = copy.deepcopy(self.net).requires_grad_(False)

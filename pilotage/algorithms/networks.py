@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pilotage.algorithms.dense import dense
 from pilotage.algorithms.settings import Learning
 from pilotage.registry import find
 
@@ -77,6 +78,18 @@ class Stack(nn.Sequential):
         return x
 
 
+class Perceptron(Stack):
+    """Linear layers with one kind of activation between them, and perhaps a `Dueling` last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and torch.is_grad_enabled()) or len(self) < 3:
+            return super().forward(x)
+        layers = list(self)
+        if isinstance(layers[-1], Dueling):
+            return layers[-1].forward(dense(layers[:-1], x))
+        return dense(layers, x)
+
+
 class Dueling(nn.Module):
     """Q-values from a state's value, in the first column, and the actions' advantages."""
 
@@ -99,7 +112,8 @@ def build_network(
     for before, after in itertools.pairwise(widths):
         activation = nn.Tanh() if settings.activation == "tanh" else nn.ReLU(inplace=True)
         layers += [_orthogonal(nn.Linear(before, after), 2**0.5), activation]
-    return Stack(*layers, _orthogonal(nn.Linear(widths[-1], outputs), last_gain))
+    kind = Stack if len(shape) == 3 else Perceptron
+    return kind(*layers, _orthogonal(nn.Linear(widths[-1], outputs), last_gain))
 
 
 def _convolutions(shape: tuple[int, ...]) -> list[nn.Module]:

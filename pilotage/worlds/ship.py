@@ -28,7 +28,8 @@ SPACE = {
 }
 
 _FAR_RINGS = [
-    (50, 100), (120, 85), (220, 75), (360, 65), (560, 55), (850, 45), (1300, 36), (2000, 28),
+    (50, 120), (120, 100), (210, 85), (320, 75), (460, 68), (640, 60), (870, 55), (1150, 50),
+    (1500, 45), (1950, 40), (2500, 35), (3200, 30),
 ]  # fmt: skip
 
 _CLASSIC = {
@@ -79,14 +80,18 @@ RECIPE = Recipe(
         # The bundled policy's: it sees more, in more weather, at any speed from 8 to 25 knots.
         "navigator": {
             "world.lookout.rings": _FAR_RINGS,
-            "world.lookout.ring_points": 12,
+            "world.lookout.ring_points": 15,
+            "world.max_turn_deg": 110,
             "world.weather_days": 128,
             "world.speed_spread": 1.8,
-            "algo.hidden": [128, 128],
-            "algo.epochs": 1,
-            "algo.gamma": 0.985,
-            "algo.gae_lambda": 0.9,
-            "algo.lr": 2e-3,
+            "world.reward.progress": 1.1,
+            "algo.hidden": [256, 256, 128],
+            "algo.gamma": 0.993,
+            "algo.gae_lambda": 0.93,
+            "algo.reward_scale": 0.05,
+            "algo.action_std": 0.3,
+            "algo.action_std_end": 0.08,
+            "algo.lr": 1e-3,
             "algo.lr_end": 0.02,
         },
         "eco": {

@@ -234,6 +234,20 @@ def test_rllibs_own_learn_and_resume(algo, continuous, command):
     assert read_curves(first["run"])["validation/mean_return"][-1][1] > 3.2
 
 
+@pytest.mark.parametrize("low", [False, True])
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_dense_layers_in_one_node_have_autograds_gradients(algo, activation, low):
+    job = Job.resolve(ECHO, algo, settings={"algo.activation": activation, "algo.hidden": [8, 5]})
+    net = Training(job).trainer.algorithm.env_runner.module.net
+    x, found = torch.randn(50, 3, generator=torch.Generator().manual_seed(0)), []
+    for training in (True, False):
+        with torch.autocast("cpu", torch.bfloat16, enabled=low):
+            loss = net.train(training)(x).float().sin().sum()
+        found.append((loss, torch.autograd.grad(loss, list(net.parameters()))))
+    torch.testing.assert_close(*found, rtol=0.02 if low else 1e-5, atol=1e-5)
+
+
 def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):
     def weights_after_a_step(rows_at_once):
         monkeypatch.setattr("pilotage.algorithms.on_policy._ROWS_AT_ONCE", rows_at_once)

@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -191,6 +192,12 @@ def test_the_bundled_policy_stands_between_the_references():
     assert abs(figures["references"]["untrained"]["saving_share"]) < 0.02
     assert figures["land_crossings"] == figures["references"]["optimal"]["land_crossings"] == 0
     assert figures["optimal_holds"] >= 0.98
+
+
+def test_a_policy_stored_before_the_later_settings_still_saves():
+    figures = evaluate("ship", Path(__file__).parent / "stored" / "format_1.onnx", 100, seed=7)
+    assert figures["success_rate"] == 1
+    assert figures["saving_share"] > 0.6
 
 
 def test_a_policy_refuses_other_observation_settings():
