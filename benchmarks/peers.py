@@ -3,15 +3,12 @@
 import importlib
 import importlib.util
 from collections.abc import Callable
-from contextlib import nullcontext as no_ray
 from typing import Any
 
 import numpy as np
 
 from pilotage.environments import make_batch
 from pilotage.job import Job
-
-__all__ = ["Stable", "no_ray", "rllib", "stable_set_ups"]
 
 
 def _gradient_steps(job: Job) -> tuple[int, int, int]:

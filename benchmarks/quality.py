@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from typing import Any
 
 import peers
@@ -39,7 +40,7 @@ def _voyages() -> Voyages:
 
 def _race(build: Any, job: Job, options: dict[str, Any], cost: float) -> dict[str, float]:
     began = time.perf_counter()
-    with startup.ray_running(None) if job.workers else peers.no_ray():
+    with startup.ray_running(None) if job.workers else nullcontext():
         trainee = build(job, **options)
         steps, seconds, set_up = trainee(), 0.0, time.perf_counter() - began
         voyages, judged = _voyages(), 0.0

@@ -2,7 +2,7 @@
 
 All get the same batched world, network, batch and gradient steps. PPO and A2C run on the ship
 world. DQN, which needs discrete actions, runs on Gymnasium's batched CartPole. Each peer is tried
-in several set-ups and its best counts. Run it on a quiet machine; it takes about seven minutes.
+in several set-ups and its best counts. Run it on a quiet machine; it takes about six minutes.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ from pilotage.job import Job
 from pilotage.runs.training import Training
 
 WORLDS = {"ppo": "ship", "a2c": "ship", "dqn": "CartPole-v1"}
+TURNS, _WARM_UP_S = 7, 2.0
+SetUp = tuple[Any, int, dict[str, Any]]
+"""What builds a `Stepper` from a job, the job's workers, and more keywords."""
 Stepper = Callable[[], float]
 """Does some work and returns how many steps that was."""
 
@@ -84,37 +88,68 @@ class Pilotage:
         return self.training.policy().act
 
 
-def _measure(build: Any, algo: str, workers: int, options: dict[str, Any], seconds: float) -> float:
-    with startup.ray_running(None) if workers or build is peers.rllib else peers.no_ray():
-        step = build(Job.resolve(WORLDS[algo], algo, workers=workers), **options)
-        for _ in range(1 if build is peers.rllib else 2):
-            step()
-        steps, began = 0.0, time.perf_counter()
-        while time.perf_counter() < began + seconds:
-            steps += step()
-        return steps / (time.perf_counter() - began)
+_running: dict[str, Any] = {}
 
 
-def measure(build: Any, algo: str, seconds: float, workers: int = 0, **options: Any) -> float:
-    """In a process of its own, so that no contender inherits another's threads or allocator."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        rate = pool.submit(_measure, build, algo, workers, options, seconds).result()
-    print(f"{algo} {build.__name__} workers={workers} {options}: {rate:,.0f}", file=sys.stderr)
-    return rate
+def _set_up(build: Any, algo: str, workers: int, options: dict[str, Any]) -> None:
+    _running["stack"] = stack = ExitStack()
+    if workers or build is peers.rllib:
+        stack.enter_context(startup.ray_running(None))
+    _running["step"] = build(Job.resolve(WORLDS[algo], algo, workers=workers), **options)
+
+
+def _rate(seconds: float) -> float:
+    step = _running["step"]
+    step()  # a worker has a batch ready from its last turn
+    steps, began = 0.0, time.perf_counter()
+    while time.perf_counter() < began + seconds:
+        steps += step()
+    return steps / (time.perf_counter() - began)
+
+
+def _close() -> None:
+    _running["stack"].close()
+
+
+def measure(algo: str, seconds: float, turns: int, *set_ups: SetUp) -> list[float]:
+    """Each set-up's median rate. They take turns, since a shared machine's speed drifts.
+
+    Each has a process of its own, so that none inherits another's threads or allocator.
+    """
+    with ExitStack() as stack:
+        pools, ready = [], []
+        for build, workers, options in set_ups:
+            pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            pools.append(stack.enter_context(pool))
+            ready.append(pool.submit(_set_up, build, algo, workers, options))
+            stack.callback(pool.submit, _close)
+        for future in ready:
+            future.result()
+        for pool in pools if turns > 1 else ():
+            pool.submit(_rate, _WARM_UP_S).result()
+        rates = [
+            [pool.submit(_rate, seconds / turns).result() for pool in pools] for _ in range(turns)
+        ]
+    for (build, workers, options), own in zip(set_ups, zip(*rates, strict=True), strict=True):
+        figures = " ".join(f"{rate:,.0f}" for rate in own)
+        print(f"{algo} {build.__name__} workers={workers} {options}: {figures}", file=sys.stderr)
+    return np.median(rates, axis=0).tolist()
 
 
 def compare(algo: str, seconds: float) -> dict[str, float]:
     cpus, job = startup.local_cpus(), Job.resolve(WORLDS[algo], algo)
-    ours = measure(Pilotage, algo, seconds, job.trainer.default_workers(job.algo, cpus))
+    stable = [(name, o) for name, own in peers.stable_set_ups(cpus, algo).items() for o in own]
+    own: SetUp = Pilotage, job.trainer.default_workers(job.algo, cpus), {}
+    ours, *theirs = measure(algo, seconds, TURNS, own, *((peers.Stable, 0, o) for _, o in stable))
     # With fewer environments, RLlib has fewer episode objects to cut at the end of each batch.
+    # One step of it takes seconds, so each set-up has a single turn.
     sizes = sorted({job.algo.envs, min(job.algo.envs, 256)})
-    rllib = max(
-        measure(peers.rllib, algo, seconds, workers, envs=envs)
-        for workers, envs in [(0, sizes[0]), *((cpus, envs) for envs in sizes)]
-    )
-    rates = {"rllib": rllib}
-    for name, set_ups in peers.stable_set_ups(cpus, algo).items():
-        rates[name] = max(measure(peers.Stable, algo, seconds, **options) for options in set_ups)
+    rllib = [
+        (peers.rllib, n, {"envs": envs}) for n, envs in [(0, sizes[0]), *((cpus, e) for e in sizes)]
+    ]
+    rates = {"rllib": max(measure(algo, seconds / 2, 1, *rllib))}
+    for (name, _), rate in zip(stable, theirs, strict=True):
+        rates[name] = max(rate, rates.get(name, 0))
     return {
         "pilotage": ours,
         **rates,
@@ -129,8 +164,8 @@ def main() -> None:
     parser.add_argument("--algo", nargs="+", choices=WORLDS, default=list(WORLDS))
     arguments = parser.parse_args()
     startup.prepare()
-    world = measure(world_alone, "ppo", arguments.seconds)
-    products = measure(products_alone, "ppo", arguments.seconds)
+    alone_set_ups: list[SetUp] = [(world_alone, 0, {}), (products_alone, 0, {})]
+    world, products = measure("ppo", arguments.seconds, TURNS, *alone_set_ups)
     limit = startup.local_cpus() / (1 / world + 1 / products)
     rows = {algo: compare(algo, arguments.seconds) for algo in arguments.algo}
     if arguments.json:

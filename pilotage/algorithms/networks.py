@@ -53,9 +53,17 @@ class Inputs(nn.Module):
             self.shape = (math.prod(shape),)
         normalise = settings.normalise_observations and len(self.shape) == 1 and not self.categories
         self.moments = Moments(self.shape) if normalise else None
+        self._direct = len(shape) == 1 and not (normalise or settings.network)
+
+    def compact(self, observations: Tensor) -> Tensor:
+        """In the precision at hand, if the first layer would round them to that anyway."""
+        device = observations.device.type
+        if self._direct and observations.is_floating_point() and torch.is_autocast_enabled(device):
+            return observations.to(torch.get_autocast_dtype(device))
+        return observations
 
     def raw(self, observations: Tensor) -> Tensor:
-        x = observations.float()
+        x = observations if observations.dtype == torch.bfloat16 else observations.float()
         if self.categories:
             return (x[:, None] == torch.arange(*self.categories, device=x.device)).float()
         if self.channels_last:

@@ -107,6 +107,8 @@ class OnPolicyLearner(ArrayLearner):
         for key in parts[0].keys() - {"valid"}:  # joined on the device, to copy them only once
             pieces = [as_tensor(part[key], self.device) for part in parts]
             batch[key] = torch.cat(pieces) if pieces[1:] else pieces[0]
+        with self.precision():  # half the bytes to pick minibatches from
+            batch["observations"] = model.inputs.compact(batch["observations"])
         returns = batch.pop("returns")
         if options.normalise_advantages:
             mean, square = self.moments_of(batch["advantages"][rows]).tolist()

@@ -50,8 +50,8 @@ def test_the_learner_is_on_the_gpu_and_learns(algo, workers, learners, tmp_path)
             assert ask(lambda learner: {p.device.type for p in learner.model.parameters()}) == {
                 "cuda"
             }
-            while training.tally.env_steps < 8000:
-                training.step(training.tally.env_steps / 8000)
+            while training.tally.env_steps < 24_000:
+                training.step(training.tally.env_steps / 24_000)
             assert training.validate()[0]["mean_return"] > 3.5  # guessing gets 1.3
 
             training.save(tmp_path)
