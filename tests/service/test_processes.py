@@ -76,6 +76,8 @@ def test_a_run_killed_ten_times_ends_as_well(command):
         events = len(list(Path("run").glob("events*")))
         with running(*(("resume", "run") if kill else (*start, "--out", "run"))) as process:
             wait_for(lambda n=events: len(list(Path("run").glob("events*"))) > n, process)
+            if kill == 5:  # so that even on a slow machine some kills come after a checkpoint
+                wait_for(lambda: RunFolder.open("run").checkpoints(), process)
             time.sleep(rng.uniform(0.2, 2))
             assert process.poll() is None
     assert RunFolder.open("run").tally().env_steps > 0
