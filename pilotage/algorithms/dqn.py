@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pilotage.algorithms.hardware import as_tensor
-from pilotage.algorithms.learner import ArrayLearner
+from pilotage.algorithms.learner import ArrayLearner, gradient_of
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import QNetwork
 from pilotage.algorithms.replay import Replay, n_step_returns
@@ -87,15 +87,15 @@ class DQNLearner(ArrayLearner):
         self.model.net.train()
         for minibatch in zip(*columns.values(), strict=True):
             loss, seen = self.loss(dict(zip(columns, minibatch, strict=True)))
-            self.descend(self.gradient_of(loss))
+            self.descend(gradient_of(loss, self._parts))
             self.updates += 1
         return {"loss/q": loss.item(), "policy/mean_q": seen["q"].mean().item()}
 
     def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         with self.precision():
             values = self.model.outputs(batch["observations"]).float()
-        q = values.gather(1, batch["actions"][:, None])[:, 0]
-        return torch.nn.functional.huber_loss(q, batch["targets"]), {"q": q}
+        q = values.gather(1, batch["actions"][:, None])
+        return torch.nn.functional.huber_loss(q, batch["targets"][:, None]), {"q": q}
 
     @torch.no_grad()
     def targets(self, batch: dict[str, Tensor]) -> Tensor:

@@ -8,11 +8,15 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from pilotage_envs.batch import Array
 
+BFLOAT16 = np.dtype([("bfloat16", np.int16)])
+"""NumPy has no such number, so its bits travel under a name."""
+CPU = torch.device("cpu")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -27,18 +31,23 @@ def keep_freed_memory() -> None:
 def as_tensor(array: Array, device: torch.device) -> Tensor:
     """A view for reading. Arrays from Ray's object store are read-only, which torch warns of."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
+        if array.dtype == BFLOAT16:
+            return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).to(device)
         return torch.from_numpy(array).to(device)
 
 
 def precision_for(setting: str, device: torch.device) -> Callable[[], AbstractContextManager[Any]]:
     """What makes the context in which to run a network."""
-    if setting == "auto" and _has_bfloat16(device):
+    if is_low(setting, device):
         return functools.partial(torch.autocast, device.type, torch.bfloat16)
     return nullcontext
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether it is in hardware. Emulated, it is slower than float32."""
+@functools.cache
+def is_low(setting: str, device: torch.device) -> bool:
+    """Whether bfloat16 is allowed, and is in hardware. Emulated, it is slower than float32."""
+    if setting != "auto":
+        return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()

@@ -12,7 +12,6 @@ from pilotage.algorithms.hardware import keep_freed_memory, precision_for
 from pilotage.algorithms.networks import Moments
 from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
-from pilotage.startup import local_cpus
 from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 
@@ -20,6 +19,17 @@ from pilotage_envs.batch import Array
 def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """The process that saves a learner's state may have no GPU."""
     return {name: tensor.cpu() for name, tensor in tensors.items()}
+
+
+def thinned(observations: Any) -> Any:
+    """Enough of them for their moments."""
+    return observations[:: len(observations) // 4096 * 2 + 1]
+
+
+def gradient_of(loss: Tensor, parts: list[Any]) -> Tensor:
+    """As one vector."""
+    gradients = torch.autograd.grad(loss, parts, materialize_grads=True)
+    return torch.cat([gradient.reshape(-1) for gradient in gradients])
 
 
 class ArrayLearner(OwnGradientExchange, TorchLearner):
@@ -40,9 +50,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
 
     def _idle_cpus(self) -> int:
         """Those of the workers that wait for this learner, if they can be on its machine."""
-        if self.config.algo_class.SAMPLES_AHEAD or self.config.num_learners:
-            return 0
-        return min(self.job.workers, local_cpus())
+        return 0
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
@@ -79,14 +87,10 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         state = self.model.state_dict()
         return {k: v.cpu().numpy().copy() for k, v in state.items() if not k.startswith("target.")}
 
-    def gradient_of(self, loss: Tensor) -> Tensor:
-        parts = torch.autograd.grad(loss, self._parts, materialize_grads=True)
-        return torch.cat([part.reshape(-1) for part in parts])
-
     def descend(self, gradient: Tensor) -> None:
         """One step of Adam on `gradient`, averaged over the learners and clipped."""
         gradient = self.mean_over_learners(gradient)
-        gradient /= (gradient.norm() / self.settings.max_grad_norm).clamp_(min=1)
+        gradient /= (torch.linalg.vector_norm(gradient) / self.settings.max_grad_norm).clamp_(min=1)
         if not (state := self._adam.state[self._vector]):
             self._vector.grad = gradient
             self._adam.step()
@@ -123,8 +127,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
 
     def track_inputs(self, observations: Tensor) -> None:
         if self.model.inputs.moments is not None:
-            spaced = observations[:: len(observations) // 4096 * 2 + 1]
-            self.track(self.model.inputs.moments, self.model.inputs.raw(spaced))
+            self.track(self.model.inputs.moments, self.model.inputs.raw(thinned(observations)))
 
     def snapshot(self) -> dict[str, Any]:
         """What learning needs to go on, as tensors and plain values: no pickled classes."""

@@ -70,9 +70,9 @@ class ActorCritic(ArrayModule):
         self.state_std = settings.state_std and not self.actions.discrete
         self.net = build_network(shape, size * (1 + self.state_std), settings, last_gain=0.01)
         has_critic = not isinstance(settings, Reinforce)
-        self.critic = (
-            build_network(shape, 1, settings, settings.value_hidden) if has_critic else None
-        )
+        own = {"network": settings.value_network, "hidden": settings.value_hidden}
+        valuing = settings.model_copy(update={key: own[key] for key in own if own[key]})
+        self.critic = build_network(shape, 1, valuing) if has_critic else None
         self.returns = Moments(())
         learned = settings.action_std_end is None and not (self.actions.discrete or self.state_std)
         self.log_std = nn.Parameter(torch.full((size,), math.log(settings.action_std)), learned)
@@ -88,9 +88,11 @@ class ActorCritic(ArrayModule):
         if self.actions.discrete:
             return outputs.log_softmax(dim=1).gather(1, actions[:, None])[:, 0]
         means, log_std = self.gaussian(outputs)
-        deviations = (actions - means) * torch.exp(-log_std)
+        squares, steepness = (actions - means).square(), torch.exp(-2 * log_std) * -0.5
         constant = log_std.sum(dim=-1) + 0.5 * math.log(2 * math.pi) * self.actions.size
-        return -0.5 * deviations.square().sum(dim=1) - constant
+        if self.state_std:
+            return (squares * steepness).sum(dim=1) - constant
+        return squares.mv(steepness) - constant
 
     def entropy(self, outputs: Tensor) -> Tensor:
         """The mean over a batch."""
@@ -106,5 +108,5 @@ class QNetwork(ArrayModule):
         super().setup()
         dueling = self.settings.dueling and self.settings.network is None
         net = build_network(self.inputs.shape, self.actions.size + dueling, self.settings)
-        self.net = net.append(Dueling()) if dueling else net
+        self.net = net.append(Dueling(self.actions.size)) if dueling else net
         self.target = copy.deepcopy(self.net).requires_grad_(False)

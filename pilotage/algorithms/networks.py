@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 
 import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pilotage.algorithms.dense import dense
+from pilotage.algorithms.dense import MOST_OUTPUTS, dense
 from pilotage.algorithms.settings import Learning
 from pilotage.registry import find
 
@@ -53,17 +52,13 @@ class Inputs(nn.Module):
             self.shape = (math.prod(shape),)
         normalise = settings.normalise_observations and len(self.shape) == 1 and not self.categories
         self.moments = Moments(self.shape) if normalise else None
-        self._direct = len(shape) == 1 and not (normalise or settings.network)
-
-    def compact(self, observations: Tensor) -> Tensor:
-        """In the precision at hand, if the first layer would round them to that anyway."""
-        device = observations.device.type
-        if self._direct and observations.is_floating_point() and torch.is_autocast_enabled(device):
-            return observations.to(torch.get_autocast_dtype(device))
-        return observations
+        self.direct = len(shape) == 1 and not (normalise or settings.network)
+        """Whether observations go straight to the first dense layer."""
 
     def raw(self, observations: Tensor) -> Tensor:
-        x = observations if observations.dtype == torch.bfloat16 else observations.float()
+        rounded = observations.dtype == torch.bfloat16
+        keep = rounded and torch.is_autocast_enabled(observations.device.type)
+        x = observations if keep else observations.float()
         if self.categories:
             return (x[:, None] == torch.arange(*self.categories, device=x.device)).float()
         if self.channels_last:
@@ -90,33 +85,38 @@ class Perceptron(Stack):
     """Linear layers with one kind of activation between them, and perhaps a `Dueling` last."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and torch.is_grad_enabled()) or len(self) < 3:
-            return super().forward(x)
         layers = list(self)
-        if isinstance(layers[-1], Dueling):
-            return layers[-1].forward(dense(layers[:-1], x))
-        return dense(layers, x)
+        dueling = layers.pop() if isinstance(layers[-1], Dueling) else None
+        small = len(layers) > 1 and layers[-1].out_features <= MOST_OUTPUTS
+        if not (small and x.is_cpu) or torch.jit.is_tracing():
+            return super().forward(x)
+        parts = [part for layer in layers[::2] for part in (layer.weight, layer.bias)]
+        x = dense(parts, isinstance(layers[1], nn.Tanh), x)
+        return x if dueling is None else dueling.forward(x)
 
 
 class Dueling(nn.Module):
     """Q-values from a state's value, in the first column, and the actions' advantages."""
 
+    def __init__(self, actions: int) -> None:
+        super().__init__()
+        mixing = torch.cat([torch.ones(1, actions), torch.eye(actions) - 1 / actions])
+        self.register_buffer("mixing", mixing, persistent=False)
+
     def forward(self, x: Tensor) -> Tensor:
-        advantages = x[:, 1:]
-        return advantages + (x[:, :1] - advantages.mean(dim=1, keepdim=True))
+        if torch.is_autocast_enabled(x.device.type):  # rounding would swamp the advantages
+            with torch.autocast(x.device.type, enabled=False):
+                return x.float() @ self.mixing
+        return x @ self.mixing
 
 
 def build_network(
-    shape: tuple[int, ...],
-    outputs: int,
-    settings: Learning,
-    hidden: Sequence[int] | None = None,
-    last_gain: float = 1.0,
+    shape: tuple[int, ...], outputs: int, settings: Learning, last_gain: float = 1.0
 ) -> nn.Module:
     if settings.network:
         return find(settings.network)(shape, outputs)
     layers = _convolutions(shape) if len(shape) == 3 else []
-    widths = [Stack(*layers)(torch.zeros(1, *shape)).shape[1], *(hidden or settings.hidden)]
+    widths = [Stack(*layers)(torch.zeros(1, *shape)).shape[1], *settings.hidden]
     for before, after in itertools.pairwise(widths):
         activation = nn.Tanh() if settings.activation == "tanh" else nn.ReLU(inplace=True)
         layers += [_orthogonal(nn.Linear(before, after), 2**0.5), activation]

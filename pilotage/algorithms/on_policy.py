@@ -8,14 +8,16 @@ import torch
 from torch import Tensor
 
 from pilotage.algorithms import settings
-from pilotage.algorithms.hardware import as_tensor, precision_for
-from pilotage.algorithms.learner import ArrayLearner
+from pilotage.algorithms.hardware import CPU, as_tensor, is_low, precision_for
+from pilotage.algorithms.learner import ArrayLearner, thinned
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
+from pilotage.algorithms.surrogate import Surrogate, standardised
+from pilotage.job import Job
+from pilotage.startup import local_cpus
 from pilotage_envs.batch import Array
 
-_ROWS_AT_ONCE = 4096
 _VALUES_AT_ONCE = 1 << 18
 """Numbers of input to a pass of the critic, few enough to stay in the cache."""
 
@@ -39,17 +41,24 @@ class OnPolicyRunner(ArrayRunner):
 
     _discounted: Array | float = 0.0
 
+    def rounds_observations(self) -> bool:
+        """The learner would round them first thing, so half the bytes will do."""
+        return self.module.inputs.direct and is_low(self.settings.precision, CPU)
+
     def draw_noise(self, order: Order) -> Array:
         shape = (self.settings.horizon, self.count, self.module.actions.size)
         if self.module.actions.discrete:
             return self.rng.gumbel(size=shape)
-        return self.rng.standard_normal(shape, np.float32)
+        noise = self.rng.standard_normal(shape, np.float32)
+        return noise if self.module.state_std else noise * self.module.log_std.exp().numpy()
 
     def explore(self, outputs: Array, noise: Array) -> Array:
         if self.module.actions.discrete:
             return (outputs + noise).argmax(axis=1)
+        if not self.module.state_std:
+            return outputs + noise
         means, log_std = self.module.gaussian(torch.from_numpy(outputs))
-        return means.numpy() + np.exp(log_std.numpy(force=True)) * noise
+        return means.numpy() + log_std.exp().numpy() * noise
 
     def digest(self, fragment: Fragment) -> dict[str, Array]:
         module, gamma, valid = self.module, self.settings.gamma, fragment.valid
@@ -88,7 +97,7 @@ class OnPolicyRunner(ArrayRunner):
         return (rewards / np.float32(math.sqrt(variance + 1e-8))).clip(-10, 10), returns
 
     def _values(self, observations: Array) -> Array:
-        rows = torch.from_numpy(observations).flatten(0, 1)
+        rows = as_tensor(observations, CPU).flatten(0, 1)
         chunks = rows.split(max(_VALUES_AT_ONCE // rows[0].numel(), 1))
         with precision_for(self.settings.precision, rows.device)():
             values = [self.module.critic.forward(self.module.inputs.forward(x)) for x in chunks]
@@ -96,6 +105,17 @@ class OnPolicyRunner(ArrayRunner):
 
 
 class OnPolicyLearner(ArrayLearner):
+    def build(self) -> None:
+        super().build()
+        self.surrogate = Surrogate(self.model, self.device)
+
+    def _idle_cpus(self) -> int:
+        waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))
+        return min(self.job.workers, local_cpus()) if waiting and not self.job.learners else 0
+
+    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        return self.surrogate.loss(batch)
+
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
         options, model = self.settings, self.model
         rows = np.flatnonzero(np.concatenate([part["valid"] for part in parts]))
@@ -104,82 +124,81 @@ class OnPolicyLearner(ArrayLearner):
         if empty:
             return {}
         batch = {}
-        for key in parts[0].keys() - {"valid"}:  # joined on the device, to copy them only once
+        for key in parts[0].keys() - {"valid", "curves"}:  # joined on the device, to copy only once
             pieces = [as_tensor(part[key], self.device) for part in parts]
             batch[key] = torch.cat(pieces) if pieces[1:] else pieces[0]
-        with self.precision():  # half the bytes to pick minibatches from
-            batch["observations"] = model.inputs.compact(batch["observations"])
         returns = batch.pop("returns")
-        if options.normalise_advantages:
-            mean, square = self.moments_of(batch["advantages"][rows]).tolist()
-            deviation = math.sqrt(max(square - mean**2, 0))
-            batch["advantages"] = (batch["advantages"] - mean) / max(deviation, 1e-4)
-        epochs, minibatches = 1, 1
-        if isinstance(options, settings.PPO):
-            epochs = options.epochs
-            minibatches = max(round(options.envs * options.horizon / options.minibatch), 1)
-        for _ in range(epochs):
-            order = as_tensor(self.rng.permutation(rows) if minibatches > 1 else rows, self.device)
-            for picked in order.tensor_split(min(minibatches, math.ceil(usual / 2))):
-                curves = self._learn_from(batch, picked, len(rows) / usual)
+        if "gradient" in batch:
+            self.descend(batch["gradient"].sum(dim=0) / usual)
+            curves = next(part["curves"] for part in parts if part["curves"])
+        else:
+            curves = self._pass_over(batch, rows, usual)
         self.track_inputs(batch["observations"])
         if options.normalise_rewards:
             self.track(model.returns, returns)
         if options.action_std_end is not None:
             std = options.action_std + progress * (options.action_std_end - options.action_std)
             model.log_std.fill_(math.log(std))
-        return self._curves(curves)
+        return curves
 
-    def _learn_from(
-        self, batch: dict[str, Tensor], rows: Tensor, weight: float
-    ) -> dict[str, Tensor]:
-        """One step on `rows`, in pieces that fit the cache. A learner counts by `weight`."""
-        fitting = (
-            _ROWS_AT_ONCE * torch.get_num_threads() if self.device.type == "cpu" else len(rows)
-        )
-        gradient: Any = 0
-        for piece in rows.tensor_split(max(round(len(rows) / fitting), 1)):
-            loss, seen = self.loss({k: v.index_select(0, piece) for k, v in batch.items()})
-            gradient += self.gradient_of(loss * (weight * len(piece) / max(len(rows), 1)))
-        self.descend(gradient)
-        return seen
-
-    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        options, model, advantage = self.settings, self.model, batch["advantages"]
-        with self.precision():
-            inputs = model.inputs.forward(batch["observations"])
-            outputs = model.net.forward(inputs).float()
-            values = None if model.critic is None else model.critic.forward(inputs).float()[:, 0]
-        log_p = model.log_probability(outputs, batch["actions"])
-        log_ratio = log_p - batch["log_p"]
+    def _pass_over(self, batch: dict[str, Tensor], rows: Array, usual: float) -> dict[str, float]:
+        """A learner counts by its `rows` over the `usual` number."""
+        options, epochs, minibatches = self.settings, 1, 1
+        if options.normalise_advantages:
+            moments = self.moments_of(batch["advantages"][rows]).tolist()
+            batch["advantages"] = standardised(batch["advantages"], *moments)
         if isinstance(options, settings.PPO):
-            ratio = log_ratio.exp()
-            clipped = ratio.clamp(1 - options.clip, 1 + options.clip)
-            loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
-        else:
-            loss = -(log_p * advantage).mean()
-        seen = {"loss/policy": loss, "outputs": outputs, "log_ratio": log_ratio}
-        if values is not None:
-            seen["loss/value"] = torch.nn.functional.mse_loss(values, batch["targets"])
-            loss = loss + options.value_weight * seen["loss/value"]
-        if options.entropy:
-            loss = loss - options.entropy * model.entropy(outputs)
-        return loss, seen
+            epochs = options.epochs
+            minibatches = max(round(options.envs * options.horizon / options.minibatch), 1)
+        for _ in range(epochs):
+            order = as_tensor(self.rng.permutation(rows) if minibatches > 1 else rows, self.device)
+            for picked in order.tensor_split(min(minibatches, math.ceil(usual / 2))):
+                gradient, seen = self.surrogate.gradient(batch, picked)
+                self.descend(gradient if self.shares == 1 else gradient * (len(rows) / usual))
+        return self.surrogate.curves(seen)
 
-    @torch.no_grad()
-    def _curves(self, seen: dict[str, Tensor]) -> dict[str, float]:
-        log_ratio = seen.pop("log_ratio")
-        seen["policy/kl"] = (log_ratio.expm1() - log_ratio).mean()
-        seen["policy/entropy"] = self.model.entropy(seen.pop("outputs"))
-        return {key: value.item() for key, value in seen.items()}
+
+class GradientRunner(OnPolicyRunner):
+    """A2C's one gradient is a sum over the samples, so workers that would wait share that work."""
+
+    def digest(self, fragment: Fragment) -> dict[str, Any]:
+        part = super().digest(fragment)
+        if not _workers_take_gradients(self.job):
+            return part
+        kept = {key: part.pop(key) for key in ("valid", "returns")}
+        rows = kept["valid"].nonzero()[0]
+        if self.settings.normalise_advantages and len(rows):
+            own = part["advantages"][rows].astype(float)
+            part["advantages"] = standardised(
+                part["advantages"], own.mean().item(), (own @ own).item() / len(own)
+            )
+        with torch.inference_mode(False), torch.enable_grad():
+            batch = {key: as_tensor(column, CPU) for key, column in part.items()}
+            surrogate = Surrogate(self.module, CPU)
+            mean, seen = surrogate.gradient(batch, torch.from_numpy(rows))
+        return {
+            **kept,
+            "observations": thinned(part["observations"])[
+                : None if self.module.inputs.moments else 0
+            ],
+            "gradient": len(rows) * mean[None].numpy(),
+            "curves": surrogate.curves(seen) if len(rows) else {},
+        }
+
+
+def _workers_take_gradients(job: Job) -> bool:
+    """A user's network may keep statistics as it learns, and only the learner's are saved."""
+    own = job.algo.network or job.algo.value_network
+    return job.workers > 1 and not (job.gpus or own) and job.algo.threads == 1
 
 
 class A2C(ArrayAlgorithm):
     """A2C, and REINFORCE when given its settings."""
 
-    RUNNER, LEARNER, MODULE = OnPolicyRunner, OnPolicyLearner, ActorCritic
+    RUNNER, LEARNER, MODULE = GradientRunner, OnPolicyLearner, ActorCritic
     SAMPLES_AHEAD = False
 
 
-class PPO(A2C):
+class PPO(ArrayAlgorithm):
+    RUNNER, LEARNER, MODULE = OnPolicyRunner, OnPolicyLearner, ActorCritic
     SAMPLES_AHEAD = True  # the ratio is to the policy that really sampled, so it stays right

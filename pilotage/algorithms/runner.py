@@ -2,6 +2,7 @@
 
 import functools
 import traceback
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
 from pilotage.algorithms.episodes import EpisodeLog
-from pilotage.algorithms.hardware import keep_freed_memory
+from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory
 from pilotage.environments import make_batch
 from pilotage.recipe import seed_for
 from pilotage_envs.batch import Array
@@ -64,6 +65,10 @@ class ArrayRunner(EnvRunner, Checkpointable):
         self.module.eval()
         self._stage: int | None = -1
 
+    def rounds_observations(self) -> bool:
+        """Whether to act on them, and pass them on, in bfloat16."""
+        return False
+
     def explore(self, outputs: Array, noise: Array) -> Array:
         raise NotImplementedError
 
@@ -91,20 +96,32 @@ class ArrayRunner(EnvRunner, Checkpointable):
             self._enter(order)
         self.load_weights(order.weights)
         horizon, first = self.settings.horizon, np.asarray(self._observations)
-        dtype = np.float32 if first.dtype.kind == "f" else first.dtype
+        floats = first.dtype.kind == "f"
+        rounded = floats and self.rounds_observations()
+        dtype = BFLOAT16 if rounded else np.float32 if floats else first.dtype
         observations = np.empty((horizon + 1, *first.shape), dtype)
         rewards = np.empty((horizon, self.count), np.float32)
         terminated, ended = np.empty((2, horizon + 1, self.count), bool)
-        observations[0], ended[0] = first, self._ended
-        inputs, outputs, actions = torch.from_numpy(observations), [], []
+        inputs, outputs, actions = as_tensor(observations, CPU), [], []
+
+        def keep(t: int, seen: Array) -> None:
+            if rounded:
+                inputs[t] = torch.from_numpy(np.require(seen, np.float32, "CW"))
+            else:
+                observations[t] = seen
+
+        keep(0, first)
+        ended[0] = self._ended
         for t, noise in enumerate(self.draw_noise(order)):
-            outputs.append(self.module.outputs(inputs[t]).numpy())
+            with torch.autocast("cpu", torch.bfloat16) if rounded else nullcontext():
+                outputs.append(self.module.outputs(inputs[t]).float().numpy())
             actions.append(self.explore(outputs[t], noise))
             step = self.env.step(self.module.actions(actions[t]))
-            observations[t + 1], rewards[t], terminated[t], truncated, info = step
+            self._observations, rewards[t], terminated[t], truncated, info = step
+            keep(t + 1, self._observations)
             np.logical_or(terminated[t], truncated, out=ended[t + 1])
             self._log.record(info, ended[t + 1])
-        self._observations, self._ended = observations[-1].copy(), ended[-1]
+        self._ended = ended[-1]
         ends = terminated[:-1], ended[1:], ~ended[:-1]
         fragment = Fragment(observations, np.stack(outputs), np.stack(actions), rewards, *ends)
         sums = self._log.close(rewards, fragment.ended, fragment.valid)

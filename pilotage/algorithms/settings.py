@@ -51,6 +51,8 @@ class OnPolicy(Learning):
     """The weight of the value loss."""
     value_hidden: tuple[Width, ...] | None = None
     """The value network's widths, if not those of `hidden`."""
+    value_network: str | None = None
+    """Your own module for the value, if not `network`."""
     normalise_advantages: bool = True
     """Whether to standardise each batch's advantages."""
     normalise_rewards: bool = True

@@ -1,3 +1,4 @@
+import functools
 from contextlib import closing
 
 import numpy as np
@@ -7,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pilotage
+from pilotage.algorithms import on_policy
 from pilotage.algorithms.episodes import EpisodeLog, summarise
-from pilotage.algorithms.networks import Moments
+from pilotage.algorithms.networks import Moments, Stack
 from pilotage.algorithms.on_policy import advantages
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.job import Job
@@ -241,16 +243,17 @@ def test_dense_layers_in_one_node_have_autograds_gradients(algo, activation, low
     job = Job.resolve(ECHO, algo, settings={"algo.activation": activation, "algo.hidden": [8, 5]})
     net = Training(job).trainer.algorithm.env_runner.module.net
     x, found = torch.randn(50, 3, generator=torch.Generator().manual_seed(0)), []
-    for training in (True, False):
+    for forward in (net.forward, functools.partial(Stack.forward, net)):
         with torch.autocast("cpu", torch.bfloat16, enabled=low):
-            loss = net.train(training)(x).float().sin().sum()
-        found.append((loss, torch.autograd.grad(loss, list(net.parameters()))))
-    torch.testing.assert_close(*found, rtol=0.02 if low else 1e-5, atol=1e-5)
+            loss = forward(x).float().sin().sum()
+        found.append([loss, *torch.autograd.grad(loss, list(net.parameters()))])
+    for ours, theirs in zip(*found, strict=True):
+        assert (ours - theirs).norm() <= (0.02 if low else 1e-5) * theirs.norm()
 
 
 def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):
     def weights_after_a_step(rows_at_once):
-        monkeypatch.setattr("pilotage.algorithms.on_policy._ROWS_AT_ONCE", rows_at_once)
+        monkeypatch.setattr("pilotage.algorithms.surrogate._ROWS_AT_ONCE", rows_at_once)
         training = Training(Job.resolve(ECHO, "a2c", settings=quick("a2c", continuous=True)))
         before = training.trainer.algorithm.weights["critic.0.weight"]
         training.step(0)
@@ -272,5 +275,42 @@ def test_a_deviation_that_depends_on_the_state_is_bounded_and_learns():
     found = model.log_probability(outputs, actions[:, None])
     torch.testing.assert_close(found, normal.log_prob(actions), atol=1e-4, rtol=0)
     torch.testing.assert_close(model.entropy(outputs), normal.entropy().mean())
+    result = pilotage.train(ECHO, "ppo", settings=settings, steps=8000, workers=0)
+    assert result["evaluation"]["mean_return"] > 3.5
+
+
+@pytest.mark.parametrize("algo", ["a2c", "reinforce"])
+def test_workers_gradients_make_the_learners_step(algo, monkeypatch):
+    def weights_after_a_step(on_workers):
+        monkeypatch.setattr(on_policy, "_workers_take_gradients", lambda job: on_workers)
+        settings = {**quick(algo, continuous=True), "algo.normalise_advantages": not halves}
+        algorithm = Training(Job.resolve(ECHO, algo, settings=settings)).trainer.algorithm
+        parts = [algorithm._sample()[0][0] for _ in range(1 + halves)]
+        assert ("gradient" in parts[0]) == on_workers
+        curves, weights = algorithm._learn(parts)
+        adam = algorithm.on_learners(lambda learner: learner.snapshot()["adam"])
+        return sorted(curves), weights, adam
+
+    for halves in (False, True):  # noqa: B007
+        ours, theirs = weights_after_a_step(True), weights_after_a_step(False)
+        assert ours[0] == theirs[0]
+        torch.testing.assert_close(ours[1:], theirs[1:], atol=1e-5, rtol=1e-4)
+
+
+def test_a_worker_with_no_finished_episode_adds_nothing(monkeypatch):
+    monkeypatch.setattr(on_policy, "_workers_take_gradients", lambda job: True)
+    job = Job.resolve(ECHO, "reinforce", settings={**quick("reinforce"), "algo.horizon": 2})
+    algorithm = Training(job).trainer.algorithm
+    nothing, something = (algorithm._sample()[0][0] for _ in range(2))
+    assert not nothing["gradient"].any()
+    assert something["gradient"].any()
+    assert "diverged" not in algorithm._learn([nothing, something])[0]
+
+
+def test_rounded_observations_reach_a_learner_of_any_precision(monkeypatch):
+    monkeypatch.setattr(on_policy, "is_low", lambda *_: True)  # as a worker on another machine
+    settings = {**quick("ppo"), "algo.normalise_observations": False}
+    algorithm = Training(Job.resolve(ECHO, "ppo", settings=settings)).trainer.algorithm
+    assert algorithm._sample()[0][0]["observations"].itemsize == 2
     result = pilotage.train(ECHO, "ppo", settings=settings, steps=8000, workers=0)
     assert result["evaluation"]["mean_return"] > 3.5

@@ -1,0 +1,81 @@
+"""The parts of a perceptron that are no large product, each as one pass over its rows.
+
+Torch takes several passes for them, and is slow at products with only a few columns. A layer's
+values are float32, or bfloat16 seen as int16.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from pilotage_envs.batch import Array
+from pilotage_envs.jit import kernel
+
+F: Any = np.float32
+
+
+def _read(value: Any) -> Any:
+    """As float32."""
+
+
+def _like(value: Any, other: Any) -> Any:
+    """A float32 in the form of `other`."""
+
+
+@overload(_read)
+def _read_for(value):  # type: ignore[no-untyped-def]
+    if value == numba.int16:
+        return lambda value: np.int32(np.int32(value) << 16).view(np.float32)
+    return lambda value: value
+
+
+@overload(_like)
+def _like_for(value, other):  # type: ignore[no-untyped-def]
+    if other == numba.int16:
+        return lambda value, other: np.int16(np.int32(F(value).view(np.int32) + 0x8000) >> 16)
+    return lambda value, other: value
+
+
+@kernel
+def rectify(values: Array) -> None:
+    """ReLU, in place, along one axis."""
+    for i in range(len(values)):
+        values[i] = values[i] if not values[i] < 0 else _like(F(0), values[i])
+
+
+@kernel
+def back_through(tanh: bool, values: Array, slopes: Array, bias_gradient: Array) -> None:
+    """Take `slopes` back through the activation that gave `values`, and add up their columns."""
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            y, slope = _read(values[i, j]), _read(slopes[i, j])
+            slope *= F(1) - y * y if tanh else F(y > F(0))
+            bias_gradient[j] += slope
+            slopes[i, j] = _like(slope, slopes[i, j])
+
+
+@kernel
+def narrow(values: Array, weight: Array, bias: Array, outputs: Array) -> None:
+    """A linear layer with few outputs."""
+    for i in range(len(values)):
+        for k in range(len(weight)):
+            total = bias[k]
+            for j in range(values.shape[1]):
+                total += _read(values[i, j]) * weight[k, j]
+            outputs[i, k] = total
+
+
+@kernel
+def back_through_narrow(
+    values: Array, weight: Array, given: Array, slopes: Array, weight_gradient: Array
+) -> None:
+    """From the slopes `given` at the outputs of `narrow` to `slopes` at its inputs."""
+    for i in range(len(values)):
+        for k in range(len(weight)):
+            slope = given[i, k]
+            for j in range(values.shape[1]):
+                weight_gradient[k, j] += slope * _read(values[i, j])
+                so_far = _read(slopes[i, j]) if k else F(0)
+                slopes[i, j] = _like(so_far + slope * weight[k, j], slopes[i, j])
