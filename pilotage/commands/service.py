@@ -22,6 +22,7 @@ def register(subparsers: Any) -> None:
     resume.add_argument("run", metavar="RUN", help="the run's folder, here or in storage")
     _add_budget(resume, " more")
     _add_placement(resume)
+    _add_set(resume, "how it learns from here on, such as algo.lr=1e-4")
 
     evaluate = add_command(subparsers, "evaluate", "Judge a policy on test cases.", _evaluate)
     evaluate.add_argument("world", metavar="WORLD", help=_WORLD)
@@ -37,12 +38,12 @@ def register(subparsers: Any) -> None:
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", metavar="NAME", help="a named group of the world's settings")
+    _add_set(parser, "one setting, such as algo.lr=3e-4")
+
+
+def _add_set(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument(
-        "--set",
-        metavar="KEY=VALUE",
-        action="append",
-        default=[],
-        help="one setting, such as algo.lr=3e-4; may be repeated",
+        "--set", metavar="KEY=VALUE", action="append", default=[], help=f"{what}; may be repeated"
     )
 
 
@@ -99,12 +100,13 @@ def _search(arguments: argparse.Namespace) -> Answer:
 
 def _resume(arguments: argparse.Namespace) -> Answer:
     from pilotage import resume
+    from pilotage.config import read_pairs
 
     options = {
         name: getattr(arguments, name)
         for name in ("steps", "minutes", "workers", "address", "storage")
     }
-    return run_answer(resume(arguments.run, **options))
+    return run_answer(resume(arguments.run, settings=read_pairs(arguments.set), **options))
 
 
 def _evaluate(arguments: argparse.Namespace) -> Answer:

@@ -21,6 +21,8 @@ from pilotage_envs.yaml_files import read_mapping
 
 PathLike = str | os.PathLike[str]
 SEARCH_MINUTES = 10.0
+ADJUSTABLE = ("lr", "lr_end", "epochs", "minibatch", "clip", "entropy", "max_grad_norm")
+"""Settings of `algo` that change neither what a checkpoint holds nor how a policy is judged."""
 
 
 def train(
@@ -106,14 +108,17 @@ def resume(
     workers: int | None = None,
     address: str | None = None,
     storage: str | None = None,
+    settings: Mapping[str, Any] | None = None,
     recipe: Recipe | None = None,
 ) -> dict[str, Any]:
     """Finish a run or a search that was cut short. With a budget, train that much more instead.
 
+    `settings` change how it learns from here on, and must be among `ADJUSTABLE`.
     `recipe` is needed only if the run was started from a `Recipe` object and not a name.
     """
     more, folder = Budget.given(steps, minutes), RunFolder.reopen(run, storage)
-    job = folder.job(recipe)
+    changes = flatten(settings or {})
+    job = _adjusted(folder, folder.job(recipe), changes)
     job.check()
     searched = None if "budget" in folder.record else _choices(folder.record["search"]["space"])
     if workers is None and address is None:  # the run may have moved to a smaller machine
@@ -131,10 +136,24 @@ def resume(
         placed(job, workers, address, searched) as place,
     ):
         job = place.job if searched is None else _search(folder, place, watch, None)
+        tally = folder.tally()
+        if changes:
+            change = {"env_steps": tally.env_steps, "settings": changes}
+            folder.update(job, changes=[*folder.record.get("changes", []), change])
         if more:
-            tally = folder.tally()
             folder.update(budget=more.after(tally.env_steps, tally.seconds)._asdict())
         return _finish(folder, job, watch)
+
+
+def _adjusted(run: RunFolder, job: Job, changes: dict[str, Any]) -> Job:
+    if changes and "budget" not in run.record:
+        raise InputError(f"{run.path} is still searching. Resume it with no settings first.")
+    for key in changes.keys() - {f"algo.{name}" for name in ADJUSTABLE}:
+        raise InputError(
+            f"{key} cannot change in a run. Of algo, these can: {', '.join(ADJUSTABLE)}."
+        )
+    chosen = {key: value for key, value in job.chosen.items() if key not in changes}
+    return job.replace(values={**job.values, **changes}, chosen=chosen)
 
 
 def _name(world: str | Recipe) -> str:

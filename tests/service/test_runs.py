@@ -56,6 +56,20 @@ def test_a_finished_run_is_extended_after_a_move():
     assert steps[0] < first["env_steps"] < steps[-1]
 
 
+def test_a_run_goes_on_at_another_rate_but_not_in_another_shape(cli):
+    steps = train(out="run")["env_steps"]
+    before = Path("run/run.json").read_text()
+    for bad, cause in (("algo.hidden=[8]", "cannot change"), ("algo.lr=-1", "algo.lr")):
+        status, _, error = cli("resume", "run", "--steps", 1000, "--set", bad)
+        assert (status, cause in error) == (2, True)
+    assert Path("run/run.json").read_text() == before
+    assert cli("resume", "run", "--steps", 1000, "--set", "algo.lr=1e-7")[0] == 0
+    assert read_curves(Path("run"))["schedule/lr"][-1][1] < 1e-7
+    record = RunFolder.open("run").record
+    assert record["values"]["algo.lr"] == 1e-7
+    assert record["changes"] == [{"env_steps": steps, "settings": {"algo.lr": 1e-7}}]
+
+
 def test_a_stage_is_promoted_and_survives_a_resume():
     rule = {"curriculum.start": 0, "curriculum.episodes": 1500, "world.log": "log"}
     train(4000, settings=rule, out="run")
