@@ -24,13 +24,9 @@ from pilotage.job import Job
 from pilotage.recipe import Cases
 from pilotage_envs.ship.env import weather_for
 from pilotage_envs.ship.settings import ShipSettings
-from pilotage_envs.ship.voyages import Sailed, Voyages
+from pilotage_envs.ship.voyages import Voyages, costs_of
 
 TARGET, SCHEDULE, MOST, EVERY = 0.6, 4e6, 8e6, 1.3e5
-
-
-def _cost(sailed: list[Sailed]) -> float:
-    return sum(one.cost for one in sailed)
 
 
 def _voyages() -> Voyages:
@@ -50,7 +46,7 @@ def _race(build: Any, job: Job, options: dict[str, Any], cost: float) -> dict[st
             seconds += time.perf_counter() - began
             if steps > judged + EVERY:
                 judged, began = steps, time.perf_counter()
-                if _cost(voyages.piloted(trainee.pilot())) <= cost:
+                if costs_of(voyages.piloted(trainee.pilot())).sum() <= cost:
                     return {
                         "steps": steps,
                         "training_s": seconds,
@@ -69,7 +65,9 @@ def main() -> None:
     arguments = parser.parse_args()
     startup.prepare()
     voyages, cpus, usual = _voyages(), startup.local_cpus(), Job.resolve("ship")
-    cost = (1 - TARGET) * _cost(voyages.shortest()) + TARGET * _cost(voyages.optimal())
+    cost = (1 - TARGET) * costs_of(voyages.shortest()).sum() + TARGET * costs_of(
+        voyages.optimal()
+    ).sum()
     contenders: dict[str, tuple[Any, int, dict[str, Any]]] = {
         "pilotage": (Pilotage, usual.trainer.default_workers(usual.algo, cpus), {})
     }

@@ -44,13 +44,13 @@ def steps_per_second(**settings: Any) -> float:
     return actions.size / (time.process_time() - began)
 
 
-def write_tile(path: Path) -> None:
-    """The real sample, mirrored until it is the size of a one-arc-second tile."""
+def write_tile(path: Path, side: int = SIDE) -> None:
+    """The real sample, cut or mirrored to size: by default, that of a one-arc-second tile."""
     sample = sample_raster()
-    height_m = sample.heights_m(sample.grid.whole)
-    height_m = np.pad(height_m, [(0, SIDE - size) for size in height_m.shape], "reflect")
-    transform = Affine(CELL_M, 0, 0, 0, -CELL_M, SIDE * CELL_M)
-    with rasterio.open(path, "w", "GTiff", SIDE, SIDE, 1, None, transform, "int16") as file:
+    height_m = sample.heights_m(sample.grid.whole)[:side, :side]
+    height_m = np.pad(height_m, [(0, side - size) for size in height_m.shape], "reflect")
+    transform = Affine(CELL_M, 0, 0, 0, -CELL_M, side * CELL_M)
+    with rasterio.open(path, "w", "GTiff", side, side, 1, None, transform, "int16") as file:
         file.write(height_m, 1)
 
 

@@ -1,8 +1,10 @@
 """Finding worlds and algorithms by the names that users type."""
 
+import functools
 import importlib
 import pkgutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +58,15 @@ def find(path: str, folder: Path | None = None) -> Any:
         return getattr(import_from(module, folder), name)
     except AttributeError as error:
         raise InputError(f"{module} has no {name!r}. Write it as module:Name.") from error
+
+
+def later(path: str) -> Callable[..., Any]:
+    """The function `module:name`, imported when it is first called."""
+    return functools.partial(_call, path)
+
+
+def _call(path: str, *arguments: Any) -> Any:
+    return find(path)(*arguments)
 
 
 def recipe_for(world: str | Recipe, folder: Path | None = None) -> Recipe:

@@ -63,6 +63,9 @@ class Batch(VectorEnv[Array, Array, Array]):
         """
         raise NotImplementedError
 
+    def _observe_all_at_once(self) -> None:
+        """Runs last in a reset or a step, for a world that writes all `observations` at once."""
+
     def reset(
         self,
         *,
@@ -75,6 +78,7 @@ class Batch(VectorEnv[Array, Array, Array]):
         self._start(which, (options or {}) if mask is None else None)
         self.terminated[which] = self.truncated[which] = False
         self._started = True
+        self._observe_all_at_once()
         return self.observations.copy(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -89,6 +93,7 @@ class Batch(VectorEnv[Array, Array, Array]):
         self._advance(actions, ~ended)
         if (which := ended.nonzero()[0]).size:
             self._start(which, None)
+        self._observe_all_at_once()
         info = {
             "success": self.success,
             "reward_terms": dict(zip(self.REWARD_TERMS, self.terms, strict=True)),
@@ -109,7 +114,9 @@ class Batch(VectorEnv[Array, Array, Array]):
         if not np.isfinite(actions).all():
             raise InputError("Actions must be finite.")
         assert isinstance(space, gymnasium.spaces.Box)
-        return np.minimum(np.maximum(actions, space.low), space.high).astype(space.dtype, "C")
+        return np.minimum(np.maximum(actions, space.low), space.high).astype(
+            space.dtype, "C", copy=False
+        )
 
 
 class Single(gymnasium.Env[Array, Any]):

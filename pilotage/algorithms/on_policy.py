@@ -116,7 +116,7 @@ class OnPolicyLearner(ArrayLearner):
     def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         return self.surrogate.loss(batch)
 
-    def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
+    def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
         options, model = self.settings, self.model
         rows = np.flatnonzero(np.concatenate([part["valid"] for part in parts]))
         counts = torch.tensor([float(len(rows)), float(len(rows) == 0)], device=self.device)

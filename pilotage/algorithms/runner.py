@@ -106,7 +106,7 @@ class ArrayRunner(EnvRunner, Checkpointable):
 
         def keep(t: int, seen: Array) -> None:
             if rounded:
-                inputs[t] = torch.from_numpy(np.require(seen, np.float32, "CW"))
+                inputs[t] = torch.from_numpy(np.require(seen, np.float32, ("C", "W")))
             else:
                 observations[t] = seen
 

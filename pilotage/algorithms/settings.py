@@ -35,7 +35,7 @@ class Learning(Settings):
     normalise_observations: bool = False
     """Whether to standardise vector observations by their running mean and deviation."""
     precision: Literal["float32", "auto"] = "float32"
-    """With auto, values and gradients are worked out in bfloat16 where the processor has it."""
+    """With auto, hidden layers are worked out in bfloat16 where the processor has it."""
     threads: int = Field(default=1, ge=1, le=256)
     """The learner's threads. More help only large networks."""
 

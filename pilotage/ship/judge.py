@@ -1,9 +1,8 @@
 """Where a policy stands between the shortest route and the hindsight optimum."""
 
 import functools
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from pilotage.intervals import t_interval
 from pilotage.policy import Policy
 from pilotage.recipe import Cases
 from pilotage.ship.published import TEN_JOURNEYS, TEST_ROUTES
+from pilotage.ship.steady import SteadySpeeds
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.env import draw_voyages, weather_for
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
-from pilotage_envs.ship.voyages import Sailed, Voyages
+from pilotage_envs.ship.voyages import Sailed, Voyages, costs_of
 from pilotage_envs.ship.weather import Weather
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _BATCH = 500
 """Journeys held at once, since each goal's signposts take 300 kB."""
-_LEVERS = np.linspace(-1, 1, 21).tolist()
 _SCENARIO = (
     "speed_kn",
     "speed_spread",
@@ -67,7 +66,7 @@ def _test(settings: ShipSettings, seed: int, done: int, size: int) -> tuple[Voya
 def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any]:
     """The policy and every reference on the same random journeys."""
     runs: Runs = defaultdict(list)
-    steady: dict[tuple[str, float], list[Sailed]] = defaultdict(list)
+    steady = SteadySpeeds()
     for done in range(0, cases.episodes, _BATCH):
         size = min(_BATCH, cases.episodes - done)
         voyages, references = _test(_scenario(settings), cases.seed, done, size)
@@ -75,20 +74,17 @@ def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, 
         sailed = {"policy": voyages.piloted(policy.act), "untrained": voyages.untrained()}
         for name, run in {**sailed, **references}.items():
             runs[name] += run
-        for key, run in _at_steady_speeds(voyages, policy, sailed["policy"]):
-            steady[key] += run
-    costs = {name: _costs(sailed) for name, sailed in runs.items()}
+        if settings.throttle:
+            steady.sail(voyages, policy, sailed["policy"])
+    costs = {name: costs_of(sailed) for name, sailed in runs.items()}
     possible = (costs["shortest"] - costs["optimal"]).sum()
     own = {"optimal_holds": np.mean(costs["optimal"] <= 1.005 * np.min([*costs.values()], axis=0))}
-    if steady:  # the optimum is at the service speed, so it is no bound here
-        (_, throttle), runs["steady"] = min(steady.items(), key=lambda item: _costs(item[1]).sum())
-        gains = 100 * (_costs(runs["steady"]) - costs["policy"]) / _costs(runs["steady"]).mean()
-        own = {"steady_kn": throttle * settings.speed_kn, "gain_on_steady_percent": gains.mean()}
-        own["gain_on_steady_interval"] = t_interval(gains)
+    if settings.throttle:  # the optimum is at the service speed, so it is no bound here
+        runs["steady"], own = steady.best(costs["policy"], settings.speed_kn)
     chart = load_chart(settings.land, settings.closed)
     figures = {name: _figures(sailed, runs["shortest"]) for name, sailed in runs.items()}
     for name, row in figures.items():
-        saved = (costs["shortest"] - _costs(runs[name])).sum()
+        saved = (costs["shortest"] - costs_of(runs[name])).sum()
         row["saving_share"] = float(saved / possible) if possible > 0 else None
         row["land_crossings"] = land_crossings(chart, [one.track for one in runs[name]])
         if settings.fuel_weight:
@@ -99,37 +95,15 @@ def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, 
     return {**figures.pop("policy"), **own, "references": figures}
 
 
-def _at_steady_speeds(
-    voyages: Voyages, policy: Policy, sailed: Sequence[Sailed]
-) -> Iterator[tuple[tuple[str, float], list[Sailed]]]:
-    """With the throttle held still: by the policy's helm, and along the tracks that it sailed."""
-    for lever in _LEVERS if voyages.settings.throttle else ():
-        throttle = 1 + voyages.settings.throttle * lever
-        yield ("helm", throttle), voyages.piloted(functools.partial(_holding, policy, lever))
-        if all(one.arrived for one in sailed):
-            again = [voyages.along(i, one.points, throttle) for i, one in enumerate(sailed)]
-        else:  # a track that stops short has no fair cost
-            again = [one._replace(cost=math.inf) for one in sailed]
-        yield ("track", throttle), again
-
-
-def _holding(policy: Policy, lever: float, observations: Array) -> Array:
-    return policy.act(observations) * (1, 0) + (0, lever)
-
-
-def _costs(sailed: Sequence[Sailed]) -> Array:
-    return np.array([one.cost for one in sailed])
-
-
 def _figures(sailed: Sequence[Sailed], shortest: Sequence[Sailed]) -> dict[str, Any]:
-    ratio = float(_costs(sailed).sum() / _costs(shortest).sum())
+    ratio = float(costs_of(sailed).sum() / costs_of(shortest).sum())
     returns = [one.reward for one in sailed]
     return {
         "episodes": len(sailed),
         "success_rate": float(np.mean([one.arrived for one in sailed])),
         "mean_return": float(np.mean(returns)),
         "return_interval": t_interval(returns),
-        "mean_cost": float(_costs(sailed).mean()),
+        "mean_cost": float(costs_of(sailed).mean()),
         "cost_ratio": ratio,
         "saving_percent": 100 * (1 - ratio),
         "blocked_moves": float(np.mean([one.blocked for one in sailed])),

@@ -29,7 +29,7 @@ from pilotage_envs.ship.seaways import (
     way_to,
 )
 from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, to_points, unit
-from pilotage_envs.ship.wayfinding import NO_WAY
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY
 from pilotage_envs.ship.weather import Weather
 
 _FLEETS_KEPT = 16
@@ -64,7 +64,6 @@ class _Order(NamedTuple):
 class Steersman:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
-        self._sight_nm = max(ring[0] for ring in planner.settings.lookout.rings)
         self._limits = (space := action_space(planner.settings)).low, space.high
         self._fleets: dict[tuple[Point, ...], tuple[Fleet, Array]] = {}
         self._weather: Weather | None = None
@@ -136,16 +135,30 @@ class Steersman:
             self._fleets[goals] = fleet, np.array([tables[goal] for goal in goals])
         return self._fleets[goals]
 
+    def _sight_nm(self, order: _Order) -> float:
+        """How far from the ship the policy looks. Trial tracks run all the way to the goal."""
+        lookout, chart = self._planner.settings.lookout, self._planner.seaways.chart
+        rings_nm = max(lookout.rings)[0]
+        if not lookout.trials:
+            return rings_nm
+        point, beyond_nm = np.array(order.goal), 0.0
+        if order.waypoint != GOAL:
+            point = chart.corners.points[order.waypoint, :3]
+            beyond_nm = float(way_to(chart, order.goal).signposts["to_go_nm"][order.waypoint])
+        leg_nm = RADIUS_NM * math.acos(min(max(float(order.start @ point), -1), 1))
+        return max(rings_nm, 1.25 * (leg_nm + beyond_nm))
+
     def _step(self, orders: list[_Order], speeds_kn: Array, hour: float) -> list[Heading]:
         count, seas = len(orders), self._planner.seas
         starts = np.array([order.start for order in orders])
-        here, hours = to_lon_lat(starts), 1.5 * self._sight_nm / speeds_kn.min()
-        sea = seas.around(here, self._sight_nm, hour, hours)
+        here, sight_nm = to_lon_lat(starts), max(map(self._sight_nm, orders))
+        sea = seas.around(here, sight_nm, hour, 1.5 * sight_nm / speeds_kn.min())
         fleet, tables = self._fleet(tuple(order.goal for order in orders), sea.weather)
         voyages = np.zeros((count, 3))
         voyages[:, 0], voyages[:, 1] = speeds_kn, hour - sea.first_hour
         waypoints = np.array([order.waypoint for order in orders])
         fleet.launch(np.arange(count), tables, starts, waypoints, voyages)
+        fleet.observe(np.arange(count))
         ships = fleet.ships
         to_go_nm, ships["limit_hours"] = ships["to_go_nm"].tolist(), np.inf
         buffers = np.empty((len(TERMS), count)), np.zeros(count, bool), np.zeros(count, bool)

@@ -1,7 +1,7 @@
 """The recipe for a rocket's ascent."""
 
-from pilotage.ascent.judge import draw, judge
 from pilotage.recipe import Recipe
+from pilotage.registry import later
 from pilotage_envs.ascent.env import AscentSettings
 
 BANDIT_SPACE = {
@@ -41,9 +41,9 @@ RECIPE = Recipe(
         "ppo": {"algo.lr": {"log": [2e-4, 4e-3]}, "algo.gae_lambda": {"uniform": [0.8, 1.0]}},
     },
     steps=1_000_000,
-    judge=judge,
+    judge=later("pilotage.ascent.judge:judge"),
     score="mean_delta_v_left",
     validation_episodes=64,
     test_episodes=200,
-    draw=draw,
+    draw=later("pilotage.ascent.judge:draw"),
 )

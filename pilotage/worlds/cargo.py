@@ -1,7 +1,7 @@
 """Cargo's recipe."""
 
-from pilotage.cargo.judge import draw, judge
 from pilotage.recipe import Recipe
+from pilotage.registry import later
 from pilotage_envs.cargo.settings import STAGES, CargoSettings
 
 RECIPE = Recipe(
@@ -53,9 +53,9 @@ RECIPE = Recipe(
     },
     stages=STAGES,
     steps=1_000_000,
-    judge=judge,
+    judge=later("pilotage.cargo.judge:judge"),
     score="efficiency",
     validation_episodes=300,
     test_episodes=1000,
-    draw=draw,
+    draw=later("pilotage.cargo.judge:draw"),
 )

@@ -1,17 +1,8 @@
 """The recipe for Lunar Lander."""
 
-from typing import Any
-
-from pilotage.policy import Policy
-from pilotage.recipe import Cases, Recipe
+from pilotage.recipe import Recipe
+from pilotage.registry import later
 from pilotage_envs.lander.settings import LanderSettings
-
-
-def _judge(policy: Policy, settings: LanderSettings, cases: Cases) -> dict[str, Any]:
-    from pilotage.lander.judge import judge
-
-    return judge(policy, settings, cases)
-
 
 _TIERS = {"centre": 10, "near": 7, "miss": 10, "legs": 1.5, "upright": 5}
 _REWARDS = {
@@ -63,6 +54,6 @@ RECIPE = Recipe(
     presets={name: {"world": {"reward": reward}} for name, reward in _REWARDS.items()},
     space=dict.fromkeys(("ppo", "a2c", "dqn"), _SPACE),
     steps=1_000_000,
-    judge=_judge,
+    judge=later("pilotage.lander.judge:judge"),
     validation_episodes=16,
 )

@@ -1,23 +1,8 @@
 """The recipe for ship weather routing."""
 
-from typing import Any
-
-from pilotage.policy import Policy
-from pilotage.recipe import Cases, Recipe
+from pilotage.recipe import Recipe
+from pilotage.registry import later
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
-
-
-def _judge(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any]:
-    from pilotage.ship.judge import judge
-
-    return judge(policy, settings, cases)
-
-
-def _draw(policy: Policy, settings: ShipSettings) -> Any:
-    from pilotage.ship.judge import draw
-
-    return draw(policy, settings)
-
 
 SPACE = {
     "world.reward.progress": {"uniform": [0.8, 1.6]},
@@ -27,10 +12,29 @@ SPACE = {
     "curriculum.start": {"choice": list(range(len(STAGE_REACH_NM)))},
 }
 
-_FAR_RINGS = [
-    (50, 120), (120, 100), (210, 85), (320, 75), (460, 68), (640, 60), (870, 55), (1150, 50),
-    (1500, 45), (1950, 40), (2500, 35), (3200, 30),
-]  # fmt: skip
+_NAVIGATOR = {
+    "world.lookout.trials": True,
+    "world.max_turn_deg": 110,
+    "world.weather_days": 128,
+    "world.speed_spread": 1.8,
+    "world.reward": {"progress": 1.0, "milestone": 0.0, "goal": 0.0},
+    "algo.network": "pilotage.ship.network:TrialHelm",
+    "algo.value_network": "pilotage.ship.network:TrialValue",
+    "algo.precision": "float32",  # trials differ by a thousandth of their cost
+    "algo.envs": 256,
+    "algo.minibatch": 512,
+    "algo.gamma": 0.997,
+    "algo.gae_lambda": 0.85,
+    "algo.reward_scale": 0.03,
+    "algo.action_std": 0.14,
+    "algo.action_std_end": 0.07,
+    "algo.lr": 2e-3,
+    "algo.lr_end": 0.02,
+    "algo.max_grad_norm": 2.0,
+    "validation.times": 4,
+    "validation.episodes": 1024,
+}
+"""The bundled policy's: it sees trial tracks, in more weather, at any speed from 8 to 25 knots."""
 
 _CLASSIC = {
     "world.chart": False,
@@ -77,23 +81,7 @@ RECIPE = Recipe(
         "reinforce": {"algo.envs": 256, "algo.horizon": 256, "algo.lr": 2e-3},
     },
     presets={
-        # The bundled policy's: it sees more, in more weather, at any speed from 8 to 25 knots.
-        "navigator": {
-            "world.lookout.rings": _FAR_RINGS,
-            "world.lookout.ring_points": 15,
-            "world.max_turn_deg": 110,
-            "world.weather_days": 128,
-            "world.speed_spread": 1.8,
-            "world.reward.progress": 1.1,
-            "algo.hidden": [256, 256, 128],
-            "algo.gamma": 0.993,
-            "algo.gae_lambda": 0.93,
-            "algo.reward_scale": 0.05,
-            "algo.action_std": 0.3,
-            "algo.action_std_end": 0.08,
-            "algo.lr": 1e-3,
-            "algo.lr_end": 0.02,
-        },
+        "navigator": _NAVIGATOR,
         "eco": {
             "world.throttle": 0.4,
             "world.fuel_weight": 0.5,  # so that in a calm the service speed is the cheapest
@@ -105,10 +93,10 @@ RECIPE = Recipe(
     space=dict.fromkeys(("ppo", "a2c", "reinforce"), SPACE),
     stages=len(STAGE_REACH_NM),
     steps=30_000_000,
-    judge=_judge,
+    judge=later("pilotage.ship.judge:judge"),
     score="cost_ratio",
     maximise=False,
     validation_episodes=512,
     test_episodes=1000,
-    draw=_draw,
+    draw=later("pilotage.ship.judge:draw"),
 )

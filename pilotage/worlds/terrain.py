@@ -2,22 +2,9 @@
 
 from typing import Any
 
-from pilotage.policy import Policy
-from pilotage.recipe import Cases, Recipe
+from pilotage.recipe import Recipe
+from pilotage.registry import later
 from pilotage_envs.terrain.settings import TerrainSettings
-
-
-def _judge(policy: Policy, settings: TerrainSettings, cases: Cases) -> dict[str, Any]:
-    from pilotage.terrain.judge import judge
-
-    return judge(policy, settings, cases)
-
-
-def _draw(policy: Policy, settings: TerrainSettings) -> Any:
-    from pilotage.terrain.judge import draw
-
-    return draw(policy, settings)
-
 
 TABLE_SPACE = {
     "algo.schedule": {"choice": ["linear", "exponential"]},
@@ -96,9 +83,9 @@ RECIPE = Recipe(
     space={"qlearning": TABLE_SPACE, **dict.fromkeys(LEARNERS, NETWORK_SPACE)},
     trainers={"qlearning": "pilotage.terrain.qlearning:QLearning"},
     steps=30_000_000,
-    judge=_judge,
+    judge=later("pilotage.terrain.judge:judge"),
     score="efficiency",
     validation_episodes=400,
     test_episodes=1000,
-    draw=_draw,
+    draw=later("pilotage.terrain.judge:draw"),
 )

@@ -80,7 +80,7 @@ def test_classic_rings_go_round_from_south_by_north():
     voyages = Voyages.between(
         world("classic"), load_chart(), calm._replace(waves=waves), ends, voyage
     )
-    rings = voyages.fleet.observations[0, :-4].reshape(-1, 2)
+    rings = voyages.first_sight()[0, :-4].reshape(-1, 2)
     assert np.flatnonzero(rings[:, 0]).tolist() == [6]
     assert rings[6] == pytest.approx([1, 0.5])
 
@@ -100,15 +100,15 @@ def test_each_ablation_takes_away_its_own_part():
     usual = stormy(world(), 96)
 
     def changed(**settings):
-        seen = usual.steered(world(**settings)).fleet.observations
-        return set(np.flatnonzero((seen != usual.fleet.observations).any(axis=0))), seen
+        seen = usual.steered(world(**settings)).first_sight()
+        return set(np.flatnonzero((seen != usual.first_sight()).any(axis=0))), seen
 
     columns, seen = changed(lookout={"weather": False})
     assert columns == set(range(48))
     assert not seen[:, :48].any()
     assert changed(lookout={"foresight": False})[0] == set(range(48))
     assert changed(lookout={"land": False})[0] == {*range(54, 60), 71}
-    errors = abs(changed(forecast_error_nm=60)[1] - usual.fleet.observations)
+    errors = abs(changed(forecast_error_nm=60)[1] - usual.first_sight())
     assert not errors[:, 48:].any()
     assert 0 < 2 * errors[:, :8].mean() < errors[:, 32:40].mean()
 
@@ -118,7 +118,7 @@ def test_frozen_weather_is_the_same_at_any_hour():
         fleet = gymnasium.make_vec(SHIP, 1, weather_frozen=frozen).fleet
         ends, voyage = to_points([[(-160, -50), (-100, -50)]]), np.array([[14.0, hour, 0]])
         voyages = Voyages.between(ShipSettings(), fleet.chart, fleet.ocean.weather, ends, voyage)
-        return voyages.fleet.observations.tolist()
+        return voyages.first_sight().tolist()
 
     assert first_sight(True, 0) == first_sight(True, 100) != first_sight(False, 100)
 

@@ -11,7 +11,7 @@ from pilotage.ship.judge import land_crossings
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship import sphere
 from pilotage_envs.ship.chart import load_chart
-from pilotage_envs.ship.coast import clear_nm
+from pilotage_envs.ship.coast import REACH_NM, clear_nm, sea_room_nm
 from pilotage_envs.ship.passages import GATES
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
 
@@ -62,6 +62,31 @@ def test_rays_stop_where_shapely_finds_land():
             stopped += 1
             assert shapely.dwithin(chart.land, shapely.Point(to_lon_lat(end)), 0.01)
     assert stopped > 100
+
+
+def test_the_coasts_index_misses_no_arc():
+    """Against a search of all the arcs, also at the cube's edges, where cells are smallest."""
+    chart, rng = load_chart(), np.random.default_rng(2)
+    a, b = np.unique(chart.coast.arcs, axis=0).astype(float).reshape(-1, 2, 3).swapaxes(0, 1)
+    ends = chart.coast_ends
+    at_edges = ends[np.diff(np.sort(abs(ends))[:, 1:])[:, 0] < 0.01]
+    stopped = 0
+    for p in np.vstack([rng.choice(ends, 100), rng.choice(at_edges, 100)]):
+        d = np.array(sphere.toward(tuple(p), tuple(rng.choice(ends)))[0])
+        side_a, side_b = a @ np.cross(p, d), b @ np.cross(p, d)
+        met = (abs(side_b)[:, None] * a + abs(side_a)[:, None] * b)[side_a * side_b < 0]
+        ahead_nm = sphere.RADIUS_NM * np.arctan2(met @ d, met @ p)
+        for limit_nm in (60.0, 3000.0):
+            expected_nm = ahead_nm[ahead_nm >= 0].min(initial=limit_nm)
+            found_nm = clear_nm(chart.coast, tuple(p), tuple(d), limit_nm)
+            assert found_nm == pytest.approx(expected_nm, abs=0.01)
+            stopped += found_nm < limit_nm
+        near = a @ p > np.cos(0.02)
+        arc, to_p = (b - a)[near], p - a[near]
+        share = ((to_p * arc).sum(axis=1) / np.maximum((arc * arc).sum(axis=1), 1e-30)).clip(0, 1)
+        room_nm = sphere.RADIUS_NM * np.linalg.norm(to_p - share[:, None] * arc, axis=1).min()
+        assert min(room_nm, REACH_NM) - 0.01 <= sea_room_nm(chart.coast, tuple(p)) <= room_nm + 0.01
+    assert stopped > 150
 
 
 def test_the_land_check_can_fail():

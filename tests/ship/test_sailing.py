@@ -100,8 +100,8 @@ def test_the_lookout_sees_a_storm_where_and_when_it_will_be():
 
     def rings(hour):
         weather, voyage = calm._replace(waves=waves), np.array([[14.0, hour, 0]])
-        fleet = Voyages.between(settings, load_chart(), weather, ends, voyage).fleet
-        return fleet.observations[0, : len(settings.lookout.rings) * 8].reshape(-1, 8)
+        seen = Voyages.between(settings, load_chart(), weather, ends, voyage).first_sight()
+        return seen[0, : len(settings.lookout.rings) * 8].reshape(-1, 8)
 
     assert rings(0.0)[:, :4].max() > 1
     assert not rings(0.0)[:, 4:].any()
@@ -188,7 +188,7 @@ def test_splits_share_no_seed():
 def test_the_bundled_policy_stands_between_the_references():
     figures = evaluate("ship", episodes=100, seed=7)
     assert (figures["success_rate"], figures["ten_journeys_finished"]) == (1, 10)
-    assert 0.6 < figures["saving_share"] < 1
+    assert 0.78 < figures["saving_share"] < 1
     assert abs(figures["references"]["untrained"]["saving_share"]) < 0.02
     assert figures["land_crossings"] == figures["references"]["optimal"]["land_crossings"] == 0
     assert figures["optimal_holds"] >= 0.98

@@ -35,7 +35,7 @@ class Chart:
 
     def __init__(self, arrays: dict[str, Array], closed: tuple[str, ...]) -> None:
         self._arrays = arrays
-        shore = (arrays[f"coast_{name}"] for name in ("vertices", "room_nm", "first", "arcs"))
+        shore = (arrays[f"coast_{name}"] for name in ("room_nm", "first", "arcs"))
         self.coast = Coast._make([*shore, passages.gate_arcs(closed)])
         self.corners = Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
         self.mask = arrays["mask"]

@@ -14,27 +14,32 @@ from pilotage_envs.ship.sphere import (
     angle,
     cross,
     cube_cell,
+    cube_face,
     dot,
     mix,
+    on_face,
     row,
     toward,
 )
 
 SIDE = 320
 REACH_NM = 10.0
-"""A cell lists every arc that comes this near to any point in it."""
+"""Sea room is exact up to this."""
+APRON = 14
+"""The grid of arcs runs this many cells past a face's edges, so a piece of a leg is on one face."""
+WIDE = SIDE + 2 * APRON
 MASK_PER_DEG = 8
-_UNSIGNED: Any = np.uint32  # such an index spares the check for a negative one
+_PIECE_NM = 80.0
+_UNSIGNED: Any = np.uint64  # such an index spares the check for a negative one
 
 
 class Coast(NamedTuple):
-    vertices: Array
-    """(n, 3) in single precision, good to a metre. Arc `i` joins vertices `i` and `i + 1`."""
     room_nm: Array
-    """(cells,) No point of the cell is nearer to the coast than this."""
+    """(6 × SIDE²,) No point of the cell is nearer to the coast than this."""
     first: Array
-    """(cells + 1,) Where the cell's part of `arcs` begins."""
+    """(6 × WIDE² + 1,) Where the cell's part of `arcs` begins."""
     arcs: Array
+    """(n, 6) The ends of each arc that may cross a cell, in single precision: good to a metre."""
     gates: Array
     """(2 × gates, 3) The ends of the arcs that bar closed passages."""
 
@@ -51,36 +56,57 @@ def _hit_nm(p: Vector, d: Vector, normal: Vector, a: Vector, b: Vector) -> float
 
 
 @inlined
-def _listed(coast: Coast, cell: int) -> tuple[int, int]:
-    """The cell's range of `arcs`."""
-    return _UNSIGNED(coast.first[_UNSIGNED(cell)]), _UNSIGNED(coast.first[_UNSIGNED(cell + 1)])
+def on_grid(p: Vector, face: int) -> tuple[float, float]:
+    u, v = on_face(p, face)
+    return 0.5 * (SIDE * u + WIDE), 0.5 * (SIDE * v + WIDE)
 
 
 @inlined
-def _ends(coast: Coast, listed: int) -> tuple[Vector, Vector]:
-    arc = coast.arcs[listed]
-    return row(coast.vertices, _UNSIGNED(arc)), row(coast.vertices, _UNSIGNED(arc + 1))
+def _listed(coast: Coast, face: int, i: int, low: float, high: float) -> tuple[int, int]:
+    """The range of `arcs` for the cells of row `i` from column `low` to `high`."""
+    before = (face * WIDE + i) * WIDE
+    first, last = _UNSIGNED(before + int(low)), _UNSIGNED(before + int(high) + 1)
+    return _UNSIGNED(coast.first[first]), _UNSIGNED(coast.first[last])
+
+
+@inlined
+def _ends(coast: Coast, k: int) -> tuple[Vector, Vector]:
+    return row(coast.arcs, k), (coast.arcs[k, 3], coast.arcs[k, 4], coast.arcs[k, 5])
+
+
+@inlined
+def _hit_near(coast: Coast, p: Vector, d: Vector, a: Vector, b: Vector) -> float:
+    """The least `_hit_nm` of the arcs in the cells between `a` and `b`, which are on the way."""
+    face, normal, least_nm = cube_face(a), cross(p, d), math.inf
+    (u, v), (end_u, end_v) = on_grid(a, face), on_grid(b, face)
+    if end_u < u:
+        u, v, end_u, end_v = end_u, end_v, u, v
+    end_u = max(end_u, u + 1e-6)
+    slope, enters = (end_v - v) / (end_u - u), v
+    for i in range(int(u), int(end_u) + 1):
+        leaves = v + slope * (min(i + 1, end_u) - u)
+        for k in range(*_listed(coast, face, i, min(enters, leaves), max(enters, leaves))):
+            least_nm = min(least_nm, _hit_nm(p, d, normal, *_ends(coast, k)))
+        enters = leaves
+    return least_nm
 
 
 @kernel
 def clear_nm(coast: Coast, p: Vector, d: Vector, limit_nm: float) -> float:
     """How far a ship can sail from `p` along `d`, up to `limit_nm`, before land or a gate."""
-    normal = cross(p, d)
     for i in range(0, len(coast.gates), 2):
-        hit = _hit_nm(p, d, normal, row(coast.gates, i), row(coast.gates, i + 1))
+        hit = _hit_nm(p, d, cross(p, d), row(coast.gates, i), row(coast.gates, i + 1))
         limit_nm = min(limit_nm, hit)
-    q, ahead, sailed_nm, stride_nm = p, d, 0.0, REACH_NM
-    while True:  # each point answers for its reach behind it, and for its room ahead
-        q, ahead = advance(q, ahead, stride_nm)
-        cell, sailed_nm = cube_cell(q, SIDE), sailed_nm + stride_nm
-        room_nm = coast.room_nm[cell]
-        if room_nm < REACH_NM:
-            for i in range(*_listed(coast, cell)):
-                hit = _hit_nm(p, d, normal, *_ends(coast, i))
-                limit_nm = min(limit_nm, hit)
-        if not sailed_nm + max(room_nm, REACH_NM) < limit_nm:
-            return limit_nm
-        stride_nm = max(room_nm, REACH_NM) + REACH_NM
+    q, ahead, sailed_nm = p, d, 0.0
+    while sailed_nm < limit_nm:
+        left_nm, start = limit_nm - sailed_nm, q
+        room_nm = coast.room_nm[cube_cell(q, SIDE)] if left_nm > _PIECE_NM else 0.0
+        stride_nm = max(room_nm, _PIECE_NM)
+        q, ahead = advance(q, ahead, min(stride_nm, left_nm))
+        if room_nm < _PIECE_NM:
+            limit_nm = min(limit_nm, _hit_near(coast, p, d, start, q))
+        sailed_nm += stride_nm
+    return limit_nm
 
 
 @inlined
@@ -95,11 +121,14 @@ def sea_room_nm(coast: Coast, p: Vector) -> float:
     cell = cube_cell(p, SIDE)
     if coast.room_nm[cell] >= REACH_NM:
         return coast.room_nm[cell]
-    nearest = (REACH_NM / RADIUS_NM) ** 2
-    for i in range(*_listed(coast, cell)):
-        a, b = _ends(coast, i)
-        arc, to_p = mix(1.0, b, -1.0, a), mix(1.0, p, -1.0, a)
-        share = min(max(dot(to_p, arc) / max(dot(arc, arc), 1e-30), 0.0), 1.0)
-        gap = mix(1.0, to_p, -share, arc)
-        nearest = min(nearest, dot(gap, gap))
+    face, nearest = cube_face(p), (REACH_NM / RADIUS_NM) ** 2
+    (u, v), depth = on_grid(p, face), max(abs(p[0]), abs(p[1]), abs(p[2]))
+    reach = 0.51 * SIDE * REACH_NM / RADIUS_NM / (depth * depth)  # cells shrink toward the edges
+    for i in range(int(u - reach), int(u + reach) + 1):
+        for k in range(*_listed(coast, face, i, v - reach, v + reach)):
+            a, b = _ends(coast, k)
+            arc, to_p = mix(1.0, b, -1.0, a), mix(1.0, p, -1.0, a)
+            share = min(max(dot(to_p, arc) / max(dot(arc, arc), 1e-30), 0.0), 1.0)
+            gap = mix(1.0, to_p, -share, arc)
+            nearest = min(nearest, dot(gap, gap))
     return RADIUS_NM * math.sqrt(nearest)

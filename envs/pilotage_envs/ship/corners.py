@@ -25,8 +25,7 @@ SIDE = 40
 _RAY_SPACING = math.radians(1.5)
 _STRIDE_NM = 50.0
 CLOSE_NM = 180.0
-NEAR_NM = 25.0
-_NEAR = math.cos(NEAR_NM / RADIUS_NM)
+NEAR = math.cos(25.0 / RADIUS_NM)
 
 
 class Corners(NamedTuple):
@@ -56,7 +55,7 @@ def grazes(points: Array, i: int, p: Vector) -> bool:
 @inlined
 def may_turn_at(points: Array, i: int, p: Vector) -> bool:
     """A ship inside the corners' margin grazes none of them, so any near one will do."""
-    return grazes(points, i, p) or dot(row(points, i), p) > _NEAR
+    return grazes(points, i, p) | (dot(row(points, i), p) > NEAR)
 
 
 @kernel

@@ -67,7 +67,8 @@ class ShipBatch(Batch):
         groups = len(self._fixed) or min(num_envs, _GROUPS)
         self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
         self.observations = self.fleet.observations
-        self._group = np.arange(num_envs) % groups
+        self._all = np.arange(num_envs)
+        self._group = self._all % groups
         self._table = 2 * np.arange(groups)
         self._journeys_left = np.zeros(groups, int)
         self._starts = np.zeros((groups, _STARTS, 3))
@@ -86,13 +87,17 @@ class ShipBatch(Batch):
             self._set_journey(options)
         else:
             self.fleet.ships["table"][which] = -1
-            for spent in set(group[(options is not None) | (self._journeys_left[group] <= 0)]):
-                self._renew(spent, afresh=options is not None)
-        np.subtract.at(self._journeys_left, group, 1)
+            for one in set(group.tolist()):
+                if options is not None or self._journeys_left[one] <= 0:
+                    self._renew(one, afresh=options is not None)
+        self._journeys_left -= np.bincount(group, minlength=len(self._table))
         pick = self.np_random.integers(_STARTS, size=len(which))
         voyages = draw_voyages(self.settings, self.fleet.ocean.weather, self.np_random, len(which))
         starts, waypoints = self._starts[group, pick], self._waypoints[group, pick]
         self.fleet.launch(which, self._table[group], starts, waypoints, voyages)
+
+    def _observe_all_at_once(self) -> None:
+        self.fleet.observe(self._all)
 
     def _renew(self, group: int, afresh: bool) -> None:
         spare = int(self._table[group]) ^ 1

@@ -19,6 +19,28 @@ CLASSIC_INSTRUMENTS = (4, 8)
 _USUAL_SPEED = 0.9
 """The share of its calm speed at which a ship is expected to reach a sample point."""
 
+_RUNS_NM = (150, 400, 900, 2000, 4000)
+_HEADINGS = {**dict.fromkeys((5, 11, 19, 30, 45), _RUNS_NM), 70: _RUNS_NM[:4], 110: _RUNS_NM[:2]}
+TRIALS = np.array(
+    [(0.0, 0.0, 0.0)]
+    + [
+        (math.radians(side * degrees), run_nm, runs_nm[-1])
+        for degrees, runs_nm in _HEADINGS.items()
+        for side in (-1, 1)
+        for run_nm in runs_nm
+    ]
+)
+"""Each trial's turn from the course, the miles that it is held, and the most for that turn."""
+RANGES_NM = (0.0, 500.0, 1500.0, 4000.0)
+"""A trial's weather is shared between the two of these ranges that it lies between."""
+KINDS = 3
+"""Of weather at each range: what is gentle, storms in the open, and storms near a corner."""
+OPEN, TURN, DETOUR, WEATHER = range(4)
+A_TRIAL = WEATHER + KINDS * len(RANGES_NM)
+"""What is seen of a trial: whether it can be sailed, the action that begins it, the miles that it
+adds, and what its weather costs."""
+UNIT_NM = 2000.0
+
 
 class Fan(NamedTuple):
     rings_nm: Array
@@ -66,4 +88,5 @@ def make_fan(settings: ShipSettings, mask: Array) -> Fan:
 def observation_size(lookout: Lookout) -> int:
     if lookout.view == "classic":
         return 2 * sum(lookout.counts) + len(range(*CLASSIC_INSTRUMENTS))
-    return sum(lookout.counts) + len(lookout.rings) + len(RAYS) + INSTRUMENTS
+    trials = lookout.trials * A_TRIAL * len(TRIALS)
+    return sum(lookout.counts) + len(lookout.rings) + len(RAYS) + INSTRUMENTS + trials

@@ -29,7 +29,6 @@ from pilotage_envs.ship.helm import (
     Ocean,
     charge,
     clock_of,
-    look_ahead,
     plot,
     setting_out,
     take_bearings,
@@ -38,8 +37,10 @@ from pilotage_envs.ship.helm import (
 from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
 from pilotage_envs.ship.lookout import observe
 from pilotage_envs.ship.reward import TERMS, score_step
+from pilotage_envs.ship.scout import scout
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import put, row, vector
+from pilotage_envs.ship.trials import try_tracks
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way, new_scratch
 from pilotage_envs.ship.weather import Weather
 
@@ -65,7 +66,7 @@ class Fleet:
         self._goals = np.zeros((goals, 3))
         self._fan = make_fan(settings, chart.mask)
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
-        self._rules = rules_for(settings)
+        self._rules, self._trials = rules_for(settings), settings.lookout.trials
 
     def set_goal(self, table: int, way: Way) -> None:
         self._goals[table], self.ocean.signposts[table] = way
@@ -77,19 +78,23 @@ class Fleet:
         if not self._rules.chart:
             waypoints = np.full_like(waypoints, GOAL)
         _launch(self.ocean, self.ships, self._goals, which, tables, starts, waypoints, voyages)
-        observe(self.ocean, self._fan, self.ships, which, self.observations)
 
     def step(self, actions: Array, live: Array, terms: Array, arrived: Array, late: Array) -> None:
         """Move the `live` ships, and write their reward terms and how their journeys ended."""
         which = live.nonzero()[0]
         arrays = (self.ships, which, self._weights, actions, terms, arrived, late)
         any_late = _step(self.ocean, self._rules, *arrays)
-        observe(self.ocean, self._fan, self.ships, which, self.observations)
         if any_late:
             for i in late.nonzero()[0].tolist():
                 # Most ships never come near the limit, so it is only now worked out exactly.
                 self.ships["limit_hours"][i] = PATIENCE * self.shortest(i).hours
                 late[i] = self.ships["hours"][i] > self.ships["limit_hours"][i]
+
+    def observe(self, which: Array) -> None:
+        """Bring the rows `which` of `observations` up to date."""
+        observe(self.ocean, self._fan, self.ships, which, self.observations)
+        if self._trials:
+            try_tracks(self.ocean, self._rules.max_turn, self.ships, which, self.observations)
 
     def way(self, i: int) -> Way:
         ship = self.ships[i]
@@ -145,12 +150,12 @@ def _step(
     late: Array,
 ) -> bool:
     """Each ship finds its way round the land alone. Then `LANES` of them meet the weather."""
-    legs, gained_nm, any_late = table(LEG_ROWS, F), table(1, np.float64)[0], False
+    legs, gained_nm, any_late = table(LEG_ROWS, LANES, F), table(1, LANES, np.float64)[0], False
     legs[:] = 1  # lanes that no ship takes are sailed too
     for first in range(0, len(which), LANES):
         some = which[first : first + LANES]
+        scout(ocean, ships, some, rules.max_turn, actions)
         for lane, i in enumerate(some):
-            look_ahead(ocean, ships[which[min(first + lane + 2, len(which) - 1)]])
             ship, before_nm = ships[i], ships[i].to_go_nm
             put_in(legs, AT, lane, vector(ship.at))
             if rules.chart:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import inlined, kernel, prefetch
-from pilotage_envs.ship.coast import REACH_NM, SIDE, Coast, clear_nm, sea_room_nm
+from pilotage_envs.jit import inlined, kernel
+from pilotage_envs.ship.coast import REACH_NM, Coast, clear_nm, sea_room_nm
 from pilotage_envs.ship.corners import Corners
 from pilotage_envs.ship.dynamics import Tally, Vessel, cost_per_hour, sail, throttled
 from pilotage_envs.ship.lanes import F
 from pilotage_envs.ship.sphere import (
     Vector,
-    cube_cell,
     nudge,
     put,
     toward,
@@ -132,17 +131,6 @@ def intended(ship: Ship, turn: float) -> tuple[Vector, float, float]:
     berthing = ship.waypoint == GOAL and ship.leg_nm <= STEP_NM
     turn = 0.0 if berthing else turn * freedom(ship)
     return turned(vector(ship.at), vector(ship.course), turn), stride_nm(ship), turn
-
-
-@inlined
-def look_ahead(ocean: Ocean, ship: Ship) -> None:
-    """Start loading what `plot` will read for this ship, while those before it are moved."""
-    waypoint, cell = max(ship.waypoint, 0), cube_cell(vector(ship.at), SIDE)
-    prefetch(ocean.corners.points, 9 * waypoint)
-    prefetch(ocean.corners.points, 9 * waypoint + 8)
-    prefetch(ocean.signposts, ship.table * ocean.signposts.shape[1] + waypoint)
-    prefetch(ocean.coast.room_nm, cell)
-    prefetch(ocean.coast.first, cell)
 
 
 @inlined

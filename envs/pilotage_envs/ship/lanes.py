@@ -21,23 +21,27 @@ F: Any = np.float32
 
 
 @intrinsic(prefer_literal=True)
-def table(typing_context: Any, rows: Any, dtype: Any) -> Any:
-    """An unfilled (`rows`, `LANES`) array that lasts until its function returns."""
-    kind, count = numba.types.Array(dtype.dtype, 2, "C"), rows.literal_value
+def table(typing_context: Any, rows: Any, columns: Any, dtype: Any) -> Any:
+    """An unfilled array that lasts until its function returns. Its sizes must be constants."""
+    kind, count, width = (
+        numba.types.Array(dtype.dtype, 2, "C"),
+        rows.literal_value,
+        columns.literal_value,
+    )
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         item = context.get_data_type(kind.dtype)
-        data = cgutils.alloca_once(builder, item, size=count * LANES)
+        data = cgutils.alloca_once(builder, item, size=count * width)
         data.align, size = 64, context.get_abi_sizeof(item)
         array = context.make_array(kind)(context, builder)
         shape, strides = (
-            [cgutils.intp_t(n) for n in pair] for pair in ((count, LANES), (LANES * size, size))
+            [cgutils.intp_t(n) for n in pair] for pair in ((count, width), (width * size, size))
         )
         layout = {"shape": shape, "strides": strides, "itemsize": size}
         context.populate_array(array, data=data, meminfo=None, **layout)
         return array._getvalue()
 
-    return kind(rows, dtype), generate
+    return kind(rows, columns, dtype), generate
 
 
 @intrinsic
@@ -50,6 +54,16 @@ def two_cells(typing_context: Any, array: Any, index: Any) -> Any:
         return builder.load(builder.bitcast(address, ir.IntType(32).as_pointer()), align=2)
 
     return numba.int32(array, index), generate
+
+
+@intrinsic
+def one_at_a_time(typing_context: Any) -> Any:
+    """Keeps its loop from being vectorised. A vector of scattered loads is the slower on AMD."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return numba.void(), generate
 
 
 @inlined

@@ -10,9 +10,8 @@ from pilotage_envs.ship.coast import MASK_PER_DEG
 from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, sea_at, speed_kn
 from pilotage_envs.ship.fan import BOUND, CLASSIC_INSTRUMENTS, INSTRUMENTS, RAYS, Fan
 from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, clock_of, freedom, way_of
-from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
+from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, two_cells, vector_in
 from pilotage_envs.ship.sphere import (
-    Vector,
     angle,
     cross,
     dot,
@@ -24,12 +23,23 @@ from pilotage_envs.ship.sphere import (
     vector,
 )
 from pilotage_envs.ship.wayfinding import waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather, cell_at, following, locate, waves_in
+from pilotage_envs.ship.weather import Clock, Weather, between, cell_at, following, locate
 
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
-_SLOTS = 4
-"""A sample is read this many, less one, after its weather began to load."""
+_PROBE_DEG = _RAY_NM / _RAY_POINTS / 60
+_PROBES = len(RAYS) * _RAY_POINTS
+_STEPS = np.array(
+    [[k * ray[axis] for ray in RAYS for k in range(1, _RAY_POINTS + 1)] for axis in range(2)], F
+)
+"""Where land is looked for: steps ahead and abeam, ray by ray."""
+_NEARNESS = np.array([found.bit_length() / _RAY_POINTS for found in range(1 << _RAY_POINTS)], F)
+"""By the probes of a ray that found land, of which the nearest is the highest bit."""
+_OVERSHOOT = 1.25
+"""A ring shows nothing if it is over this many times as far as the goal."""
+_SLOTS = 48
+"""Samples that are placed, and begin to load, before any is read."""
+_PLACES = 3 * _SLOTS
 
 # Rows of the table of ships.
 _AT, _AHEAD, _GOAL, _START, _ERROR, _HOUR, _SHIFT, _SPEED, _LIMIT = 0, 3, 6, 9, 12, 15, 16, 17, 18
@@ -39,8 +49,8 @@ _TO_GO, _LEG, _FREEDOM, _BLOCKED, _INSHORE, _ROWS = range(19, 25)
 @kernel
 def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> None:
     """Write the rows `which` of `out`."""
-    rows, readings = table(_ROWS, F), table(INSTRUMENTS, F)
-    cells, places = table(_SLOTS, np.int32), table(12, F)  # three rows of places a slot
+    rows, readings, frame = table(_ROWS, LANES, F), table(INSTRUMENTS, LANES, F), table(5, LANES, F)
+    cells, places = table(_SLOTS, LANES, np.int32), table(_PLACES, LANES, F)
     points, rings = len(fan.layout), len(fan.rings_nm)
     rows[:] = 1  # lanes that no ship takes are worked out too
     for first in range(0, len(which), LANES):
@@ -48,24 +58,26 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         for lane, i in enumerate(some):
             _take_in(fan, ships[i], rows, lane)
             _aim_rings(ocean, fan, ships[i], lane)
-        for k in range(points + _SLOTS - 1):
-            if k < points:
-                _place_sample(ocean.weather, fan, k, rows, cells, places)
-            due = k - _SLOTS + 1
-            if due >= 0:
-                _read_sample(ocean.weather, fan, due, rows, cells, places, readings)
+        _normalise(fan.aims, readings)
+        for lot in range(0, points, _SLOTS):
+            for k in range(lot, min(lot + _SLOTS, points)):
+                _place_sample(ocean.weather, fan, k, k - lot, rows, cells, places)
+            _fetch(ocean.weather, min(_SLOTS, points - lot), cells)
+            for k in range(lot, min(lot + _SLOTS, points)):
+                _read_sample(fan, k, k - lot, rows, cells, places, readings)
                 each = 1 + fan.classic
-                _write(readings, 0, each, some, out, each * due)
-        _read_instruments(ocean.weather, fan, rows, readings)
+                _write(readings, 0, each, some, out, each * k)
+        _read_instruments(ocean.weather, fan, rows, readings, frame)
         if fan.classic:
             _write(readings, *CLASSIC_INSTRUMENTS, some, out, 2 * points)
             continue
         _write(readings, 0, INSTRUMENTS, some, out, points + rings + len(RAYS))
-        _sound_land(fan, rows, readings)
-        _write(readings, 0, len(RAYS), some, out, points + rings)
         for lane, i in enumerate(some):
             for ring in range(rings):  # how far the route bends
                 out[i, points + ring] = 2 * fan.aims[2 * ring + 1, lane]
+            out[i, points + rings : points + rings + len(RAYS)] = 0
+            if rows[_INSHORE, lane]:
+                _sound_land(fan.mask, frame, lane, out[i, points + rings :])
 
 
 @inlined
@@ -114,18 +126,29 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, lane: int) -> None:
         if a_nm > 0:
             share = min((range_nm - a_nm) / max(b_nm - a_nm, 1e-3), 1.0)
             centre = mix(1 - share, a, share, b)
-            x, y, _ = normalised((dot(centre, ahead) + 1e-12, dot(centre, abeam), 0.0))
+            x, y = dot(centre, ahead), dot(centre, abeam)
         fan.aims[2 * ring, lane], fan.aims[2 * ring + 1, lane] = x, y
 
 
 @inlined
+def _normalise(aims: Array, work: Array) -> None:
+    for first in range(0, len(aims), 2):
+        for lane in range(LANES):
+            aim = aims[first, lane] + F(1e-15), aims[first + 1, lane], F(0)
+            put_in(work, 0, lane, normalised(aim))
+        for lane in range(LANES):
+            aims[first, lane], aims[first + 1, lane] = work[0, lane], work[1, lane]
+
+
+@inlined
 def _place_sample(
-    weather: Weather, fan: Fan, k: int, rows: Array, cells: Array, places: Array
+    weather: Weather, fan: Fan, k: int, slot: int, rows: Array, cells: Array, places: Array
 ) -> None:
     """Find a sample's cell, for the hour when the ship would be there, and start loading it."""
-    ring, slot = np.uint64(fan.ring_of[k]), k & _SLOTS - 1
+    ring = np.uint64(fan.ring_of[k])
     near, far, cosine, sine = fan.layout[k, 0], fan.layout[k, 1], fan.layout[k, 2], fan.layout[k, 3]
     aims, lead_nm = fan.aims[2 * np.int64(ring) :], F(fan.lead * fan.rings_nm[ring])
+    needed_nm = F(-1 if fan.classic else fan.rings_nm[ring] / _OVERSHOOT)
     for lane in range(LANES):
         p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
         x, y, hours = aims[0, lane], aims[1, lane], lead_nm / rows[_SPEED, lane]
@@ -134,28 +157,38 @@ def _place_sample(
         lon, lat, east, north = position(there, mix(near, d, -far, p))
         then = Clock(rows[_HOUR, lane] + hours, rows[_SHIFT, lane])
         row, column, frame = locate(weather, then, lon, lat)
-        cells[slot, lane] = cell_at(weather, (row + F(0.5), column + F(0.5), frame))
+        cell = cell_at(weather, (row + F(0.5), column + F(0.5), frame))
+        cells[slot, lane] = cell if needed_nm < rows[_TO_GO, lane] else np.int32(0)
         put_in(places, 3 * slot, lane, (east, north, frame - np.floor(frame)))
     for lane in range(LANES):
         prefetch(weather.waves, cells[slot, lane])
 
 
 @inlined
+def _fetch(weather: Weather, slots: int, cells: Array) -> None:
+    """Replace the cells' numbers by their weather."""
+    for slot in range(slots):
+        for lane in range(LANES):
+            one_at_a_time()
+            cells[slot, lane] = two_cells(weather.waves, cells[slot, lane])
+
+
+@inlined
 def _read_sample(
-    weather: Weather, fan: Fan, k: int, rows: Array, cells: Array, places: Array, out: Array
+    fan: Fan, k: int, slot: int, rows: Array, cells: Array, places: Array, out: Array
 ) -> None:
     """How much dearer than in a calm a mile outward is there, as √ratio - 1; or just the waves."""
-    slot, shown = k & _SLOTS - 1, F(fan.shows_weather)
+    shown = F(fan.shows_weather)
     if fan.classic:
         for lane in range(LANES):
-            wave_m, east, north = waves_in(weather, cells[slot, lane], places[3 * slot + 2, lane])
+            wave_m, east, north = between(cells[slot, lane], places[3 * slot + 2, lane])
             out[0, lane] = shown * wave_m * F(0.25)
             out[1, lane] = shown * angle(east, north) * F(1 / math.pi)
         return
-    needed_nm = F(fan.rings_nm[fan.ring_of[k]] / 1.25)
+    needed_nm = F(fan.rings_nm[fan.ring_of[k]] / _OVERSHOOT)
     for lane in range(LANES):
         east, north, later = vector_in(places, 3 * slot, lane)
-        wave_m, run_east, run_north = waves_in(weather, cells[slot, lane], later)
+        wave_m, run_east, run_north = between(cells[slot, lane], later)
         vessel = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0))
         knots = speed_kn(vessel, wave_m, following(east, north, run_east, run_north))
         ratio = cost_per_hour(vessel, wave_m) * vessel.speed_kn / knots
@@ -164,40 +197,37 @@ def _read_sample(
 
 
 @inlined
-def _has_land(mask: Array, lon: float, lat: float, needed: float) -> float:
+def _mask_cell(lon: float, lat: float) -> float:
     rows, columns = F(180 * MASK_PER_DEG), F(360 * MASK_PER_DEG)
     row = min(max(F(0), np.floor((lat + F(90)) * F(MASK_PER_DEG))), rows - F(1))
     column = np.floor((lon + F(180)) * F(MASK_PER_DEG))
     column -= columns * np.floor((column + F(0.5)) * (F(1) / columns))
-    cell = np.int32(needed * (row * columns + min(max(F(0), column), columns - F(1))))
-    word, bit = np.uint32(mask[np.uint32(cell >> 5)]), np.uint32(cell & 31)
-    return needed * F(np.int32(np.uint32(word >> bit) & 1))
+    return row * columns + min(max(F(0), column), columns - F(1))
 
 
 @inlined
-def _sound_land(fan: Fan, rows: Array, out: Array) -> None:
+def _sound_land(mask: Array, frame: Array, lane: int, out: Array) -> None:
     """How near land is along each ray: 0 if a step and a quarter is clear, up to 1."""
-    frame, north_deg = table(5, F), F(_RAY_NM / _RAY_POINTS / 60)
-    for lane in range(LANES):
-        p: Vector = vector_in(rows, _AT, lane)
-        lon, lat, east, north = position(p, vector_in(rows, _AHEAD, lane))
-        east_deg = north_deg / math.sqrt(max(F(0.0025), F(1) - p[2] * p[2]))
-        frame[0, lane], frame[1, lane] = lon, lat
-        put_in(frame, 2, lane, (east, north, east_deg))
-    for ray, (cosine, sine) in enumerate(RAYS):
-        out[ray] = 0
-        for k in range(_RAY_POINTS, 0, -1):
-            ahead, abeam, nearness = F(k * cosine), F(k * sine), F(1 - (k - 1) / _RAY_POINTS)
-            for lane in range(LANES):
-                east, north, east_deg = vector_in(frame, 2, lane)
-                lon = frame[0, lane] + east_deg * (ahead * east + abeam * north)
-                lat = frame[1, lane] + north_deg * (ahead * north - abeam * east)
-                land = _has_land(fan.mask, lon, lat, rows[_INSHORE, lane])
-                out[ray, lane] = max(out[ray, lane], land * nearness)
+    cells, (east, north, east_deg) = table(1, _PROBES, np.int32)[0], vector_in(frame, 2, lane)
+    lon, lat = frame[0, lane], frame[1, lane]
+    for k in range(_PROBES):
+        ahead, abeam = _STEPS[0, k], _STEPS[1, k]
+        cells[k] = _mask_cell(
+            lon + east_deg * (ahead * east + abeam * north),
+            lat + F(_PROBE_DEG) * (ahead * north - abeam * east),
+        )
+    for ray in range(len(RAYS)):
+        found = 0
+        for k in range(_RAY_POINTS):
+            one_at_a_time()
+            cell = np.uint32(cells[_RAY_POINTS * ray + k])
+            found = 2 * found + (mask[np.uint32(cell >> 5)] >> (cell & 31) & 1)
+        out[ray] = _NEARNESS[np.uint8(found)]
 
 
 @inlined
-def _read_instruments(weather: Weather, fan: Fan, rows: Array, out: Array) -> None:
+def _read_instruments(weather: Weather, fan: Fan, rows: Array, out: Array, frame: Array) -> None:
+    """`frame` gets each ship's place and course in degrees, for `_sound_land`."""
     size, senses = F(1 if fan.classic else 0.5), F(fan.shows_land)
     for lane in range(LANES):
         p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
@@ -205,6 +235,8 @@ def _read_instruments(weather: Weather, fan: Fan, rows: Array, out: Array) -> No
         wave_m, run_ahead, run_abeam = sea_at(weather, clock, p, ahead)
         direct, direct_nm = toward(p, vector_in(rows, _GOAL, lane))
         _, _, east, north = position(p, direct)
+        frame[0, lane], frame[1, lane], frame[2, lane], frame[3, lane] = position(p, ahead)
+        frame[4, lane] = F(_PROBE_DEG) / math.sqrt(max(F(0.0025), F(1) - p[2] * p[2]))
         sea = wave_m * F(0.25)
         put_in(out, 0, lane, (sea, sea * run_ahead, sea * run_abeam))
         out[3, lane] = min(math.sqrt(to_go_nm * F(1 / 4000)), F(BOUND))

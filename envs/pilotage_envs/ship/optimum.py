@@ -29,7 +29,7 @@ from pilotage_envs.ship.sphere import (
 from pilotage_envs.ship.weather import Clock, Weather
 
 _TURNS = np.radians([0, -16, 16, -36, 36, -62, 62, -100, 100])
-_SIDE = 56
+_SIDE = 80
 _WINDOW_HOURS = 16.0
 """Arrivals in a cell are told apart by this, since a later one may miss a storm."""
 _SLACK = 100.0

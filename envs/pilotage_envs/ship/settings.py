@@ -63,6 +63,8 @@ class Lookout(Settings):
     """Whether they show the hour when the ship would be there, and not the present one."""
     land: bool = True
     """Whether the ship senses the land nearby."""
+    trials: bool = False
+    """Whether it also sees what the forecast says of 63 trial tracks to the goal. That is slow."""
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -134,6 +136,10 @@ class ShipSettings(WorldSettings):
     def _consistent(self) -> Self:
         if self.chart and (self.heading, self.steps) != ("course", "miles"):
             raise ValueError("Another world.heading or world.steps needs world.chart=false.")
+        lookout = self.lookout
+        sees_ahead = lookout.view == "navigator" and lookout.weather and lookout.foresight
+        if lookout.trials and not (self.chart and sees_ahead and not self.forecast_error_nm):
+            raise ValueError("world.lookout.trials needs the chart, and the forecast as it is.")
         if self.journeys and self.journeys_file:
             raise ValueError("Give world.journeys or world.journeys_file, not both.")
         return self

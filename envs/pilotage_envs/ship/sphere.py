@@ -14,13 +14,16 @@ RADIUS_NM = 6371.0088 / 1.852
 
 def to_points(lon_lat: Array) -> Array:
     """(..., 2) degrees to (..., 3) unit vectors."""
-    lon, lat = np.moveaxis(np.radians(np.asarray(lon_lat, float)), -1, 0)
-    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+    radians = np.radians(np.asarray(lon_lat, float))
+    cosines, points = np.cos(radians), np.empty((*radians.shape[:-1], 3))
+    points[..., 0], points[..., 1:] = cosines[..., 0], np.sin(radians)
+    points[..., :2] *= cosines[..., 1:]
+    return points
 
 
 def to_lon_lat(points: Array) -> Array:
-    x, y, z = np.moveaxis(points, -1, 0)
-    return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
+    x, y, z = points[..., :1], points[..., 1:2], points[..., 2:]
+    return np.degrees(np.concatenate([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
 
 
 def unit(vectors: Array) -> Array:
@@ -144,19 +147,31 @@ def position(p: Vector, d: Vector) -> tuple[float, float, float, float]:
 
 
 @inlined
-def cube_cell(p: Vector, side: int) -> int:
-    """The cell of `p` on a cube around the globe with `side` × `side` cells a face."""
+def cube_face(p: Vector) -> int:
+    """The face that `p` is under, of a cube around the globe."""
     x, y, z = p
     if abs(x) >= abs(y) and abs(x) >= abs(z):
-        face, depth, u, v = 0, x, y, z
-    elif abs(y) >= abs(z):
-        face, depth, u, v = 2, y, z, x
-    else:
-        face, depth, u, v = 4, z, x, y
-    half = 0.5 * side
-    scale = half / abs(depth)
-    i, j = min(int(u * scale + half), side - 1), min(int(v * scale + half), side - 1)
-    return ((face + (depth < 0)) * side + i) * side + j
+        return 0 + (x < 0)
+    return 2 + (y < 0) if abs(y) >= abs(z) else 4 + (z < 0)
+
+
+@inlined
+def on_face(p: Vector, face: int) -> tuple[float, float]:
+    """`p` on a face's plane, where the face spans -1 to 1 and great circles are straight."""
+    x, y, z = p
+    depth = x if face < 2 else y if face < 4 else z
+    scale = 1 / abs(depth)
+    u, v = y if face < 2 else z if face < 4 else x, z if face < 2 else x if face < 4 else y
+    return u * scale, v * scale
+
+
+@inlined
+def cube_cell(p: Vector, side: int) -> int:
+    """The cell of `p` on the cube, with `side` × `side` cells a face."""
+    face, half = cube_face(p), 0.5 * side
+    u, v = on_face(p, face)
+    i, j = min(int(u * half + half), side - 1), min(int(v * half + half), side - 1)
+    return (face * side + i) * side + j
 
 
 def cube_centres(side: int) -> Array:

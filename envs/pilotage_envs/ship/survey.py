@@ -47,10 +47,7 @@ def survey(land: shapely.Geometry) -> dict[str, Array]:
     ends = unit(np.random.default_rng(0).normal(size=(400_000, 3)))
     ends = ends[shapely.contains_xy(water, *to_lon_lat(ends).T)]
     return {
-        **{
-            f"coast_{name}": getattr(shore, name)
-            for name in ("vertices", "room_nm", "first", "arcs")
-        },
+        **{f"coast_{name}": getattr(shore, name) for name in ("room_nm", "first", "arcs")},
         **{f"corners_{name}": array for name, array in headlands._asdict().items()},
         "links_first": graph.indptr.astype(np.int32),
         "links_to": graph.indices.astype(np.int32),
@@ -118,13 +115,33 @@ def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Arra
     gaps = _gaps(centres[cell], vertices[arc], vertices[arc + 1]) - radii[cell]
     room[near] = 1.001 * reach
     np.minimum.at(room, cell, gaps)
+    ends = np.hstack([vertices[arcs], vertices[arcs + 1]]).astype(np.float32)
+    first, listed = _by_cell(*_cells_crossed(ends.astype(float).reshape(-1, 2, 3)), coast.WIDE)
     shore = coast.Coast(
-        _frozen(vertices, np.float32),
         _frozen(np.maximum(room, 0) * RADIUS_NM, np.float32),
-        *_by_cell(cell[gaps <= reach], arc[gaps <= reach], coast.SIDE),
+        first,
+        _frozen(ends[listed], np.float32),
         np.empty((0, 3)),
     )
     return shore, lambda p: middles.query(p, distance_upper_bound=_COASTAL_NM / RADIUS_NM)[0]
+
+
+def _cells_crossed(ends: Array) -> tuple[Array, Array]:
+    """Pairs of a cell and an arc whose box touches it, on every face that has the arc in view."""
+    cells, arcs = [], []
+    for face in range(6):
+        depth, *across = np.roll(np.moveaxis(ends, -1, 0), -(face // 2), axis=0)
+        depth = depth * (-1) ** face
+        seen = np.flatnonzero(depth.min(axis=1) > 0.4)
+        on_grid = 0.5 * (coast.SIDE * np.array(across)[:, seen] / depth[seen] + coast.WIDE)
+        low = np.floor(on_grid.min(axis=2) - 1e-3).astype(int).clip(min=0)
+        high = np.floor(on_grid.max(axis=2) + 1e-3).astype(int).clip(max=coast.WIDE - 1)
+        for step in np.ndindex(*(high - low).max(axis=1, initial=0) + 1):
+            cell = low + np.array(step)[:, None]
+            inside = (cell <= high).all(axis=0)
+            cells.append((face * coast.WIDE + cell[0, inside]) * coast.WIDE + cell[1, inside])
+            arcs.append(seen[inside])
+    return np.concatenate(cells), np.concatenate(arcs)
 
 
 def _gaps(points: Array, a: Array, b: Array) -> Array:

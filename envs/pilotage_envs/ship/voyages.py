@@ -45,6 +45,10 @@ class Sailed(NamedTuple):
         return to_lon_lat(densify(self.points))
 
 
+def costs_of(sailed: Sequence[Sailed]) -> Array:
+    return np.array([one.cost for one in sailed])
+
+
 class Voyages:
     """Journeys that can be sailed again and again in the same weather."""
 
@@ -66,12 +70,12 @@ class Voyages:
         which = np.arange(len(voyages))
         self._waypoints = np.concatenate(waypoints)
         self.fleet.launch(which, tables, np.vstack(starts), self._waypoints, voyages)
-        self._ready = self.fleet.ships.copy(), self.fleet.observations.copy()
+        self._ready = self.fleet.ships.copy()
         self._voyages, self._tables = voyages, tables
 
     def steered(self, settings: ShipSettings) -> Self:
         """The same journeys for ships that see and steer as `settings` say."""
-        ships, destinations = self._ready[0], []
+        ships, destinations = self._ready, []
         for table in range(self._tables[-1] + 1):
             bound = np.flatnonzero(self._tables == table)
             way = self.fleet.way(bound[0])
@@ -98,12 +102,18 @@ class Voyages:
         destinations = [destination_of(chart, start, goal) for start, goal in ends]
         return cls(settings, chart, weather, destinations, voyages)
 
+    def first_sight(self) -> Array:
+        """Each ship's observation at its start."""
+        self.fleet.ships[:] = self._ready
+        self.fleet.observe(np.arange(len(self._ready)))
+        return self.fleet.observations.copy()
+
     def _shortest_route(self, i: int) -> Array:
-        return self.fleet.chart.shortest(self._ready[0]["start"][i], self.fleet.way(i))
+        return self.fleet.chart.shortest(self._ready["start"][i], self.fleet.way(i))
 
     def along(self, i: int, route: Array, throttle: float = 1.0) -> Sailed:
         """Journey `i` through the points `route`, at a steady share of the service speed."""
-        vessel, clock = setting_out(self._ready[0][i])
+        vessel, clock = setting_out(self._ready[i])
         tally = sail_route(self.fleet.ocean.weather, throttled(vessel, throttle), clock, route)
         return Sailed(route, tally.hours, tally.cost, fuel=throttle**3 * tally.hours)
 
@@ -113,7 +123,7 @@ class Voyages:
 
     def optimal(self) -> list[Sailed]:
         """By the cheapest route found with the whole future known."""
-        ocean, ships = self.fleet.ocean, self._ready[0].copy()
+        ocean, ships = self.fleet.ocean, self._ready.copy()
         ships["waypoint"] = self._waypoints  # it has the chart, whatever the policy has
         return [
             self.along(i, optimal_route(ocean, ships[i : i + 1], self._shortest_route(i)))
@@ -122,12 +132,12 @@ class Voyages:
 
     def untrained(self) -> list[Sailed]:
         """By a policy whose actions are all 0."""
-        return self.piloted(lambda seen: np.zeros((len(seen), 1)))
+        return self.piloted(lambda seen: np.zeros((len(seen), 1)), looks=False)
 
-    def piloted(self, act: Callable[[Array], Array]) -> list[Sailed]:
+    def piloted(self, act: Callable[[Array], Array], looks: bool = True) -> list[Sailed]:
         """Steered by `act`, from a batch of observations to their actions, and by nothing else."""
         fleet, count = self.fleet, len(self.fleet.ships)
-        fleet.ships[:], fleet.observations[:] = self._ready
+        fleet.ships[:] = self._ready
         live, arrived, late = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, bool)
         space, terms = action_space(self.settings), np.zeros((len(TERMS), count))
         actions = np.zeros((count, len(space.low)), np.float32)
@@ -135,6 +145,8 @@ class Voyages:
         owners, points = [np.arange(count)], [fleet.ships["at"].copy()]
         levers = [actions[:, -1].copy()]
         while (which := live.nonzero()[0]).size:
+            if looks:
+                fleet.observe(which)
             actions[which] = np.nan_to_num(act(fleet.observations[which])).clip(
                 space.low, space.high
             )

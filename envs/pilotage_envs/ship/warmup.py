@@ -36,12 +36,10 @@ def compiling_if_slow() -> Iterator[None]:
 
 def landless() -> dict[str, Array]:
     """The arrays of a chart with no land, which needs no survey but compiles like any other."""
-    cells = 6 * coast.SIDE**2
     arrays: dict[str, Array] = {
-        "coast_vertices": np.zeros((0, 3), np.float32),
-        "coast_room_nm": np.full(cells, 500, np.float32),
-        "coast_first": np.zeros(cells + 1, np.int32),
-        "coast_arcs": np.zeros(0, np.int32),
+        "coast_room_nm": np.full(6 * coast.SIDE**2, 500, np.float32),
+        "coast_first": np.zeros(6 * coast.WIDE**2 + 1, np.int32),
+        "coast_arcs": np.zeros((0, 6), np.float32),
         "corners_points": np.zeros((0, 9)),
         "corners_first": np.zeros(6 * corners.SIDE**2 + 1, np.int32),
         "corners_seen": np.zeros(0, np.int32),
@@ -60,8 +58,9 @@ def landless() -> dict[str, Array]:
 
 def sail_once() -> None:
     ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
-    voyages = Voyages.between(ShipSettings(), Chart(landless(), ()), steady(), ends, voyage)
-    voyages.untrained()
+    settings = ShipSettings.parse({"lookout": {"trials": True}})
+    voyages = Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
+    voyages.piloted(lambda seen: np.zeros((len(seen), 1)))
     voyages.optimal()
 
 

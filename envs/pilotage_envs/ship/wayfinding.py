@@ -2,14 +2,14 @@
 
 import heapq
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import compiled, inlined, kernel
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
-from pilotage_envs.ship.corners import CLOSE_NM, NEAR_NM, SIDE, Corners, may_turn_at, normals
+from pilotage_envs.ship.corners import CLOSE_NM, NEAR, SIDE, Corners, may_turn_at, normals
 from pilotage_envs.ship.sphere import Vector, cross, cube_cell, dot, mix, row, toward
 
 GOAL = -1
@@ -20,6 +20,7 @@ SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
 CLEAR_AHEAD_NM = 60.0
 _DETOUR_NM = 80.0
 _THERE_NM = 1e-3
+U: Any = np.uint64  # such an index spares the check for a negative one
 
 
 class Links(NamedTuple):
@@ -72,19 +73,25 @@ def first_waypoint(
     """
     if toward(p, way.goal)[1] < min(bound_nm, within_nm) and in_sight(coast, p, way.goal):
         return GOAL
-    cell, count = cube_cell(p, SIDE), 0
-    for k in range(corners.first[cell], corners.first[cell + 1]):
+    cell, hopeful = cube_cell(p, SIDE), U(0)
+    # Each sieve counts where it might branch, as few corners pass and a wrong guess is dear.
+    for k in range(U(corners.first[cell]), U(corners.first[cell + 1])):
         if corners.least_nm[k] > within_nm:
             break
-        i = corners.seen[k]
-        beyond_nm = way.signposts[i].to_go_nm
-        if corners.least_nm[k] + beyond_nm < bound_nm and may_turn_at(corners.points, i, p):
-            leg_nm = toward(p, row(corners.points, i))[1]
-            useful = (leg_nm < NEAR_NM and within_nm == math.inf) or _bends_round(
-                corners, way, p, i
-            )
-            if useful and _THERE_NM < leg_nm < within_nm and leg_nm + beyond_nm < bound_nm:
-                scratch[0, count], scratch[1, count] = leg_nm + beyond_nm, i
+        scratch[1, hopeful] = i = U(corners.seen[k])
+        hopeful += U(corners.least_nm[k] + way.signposts[i].to_go_nm < bound_nm)
+    turning = U(0)
+    for k in range(hopeful):
+        scratch[1, turning] = i = U(scratch[1, k])
+        turning += U(may_turn_at(corners.points, i, p))
+    count, anywhere = 0, within_nm == math.inf
+    for k in range(turning):
+        i = U(scratch[1, k])
+        near = anywhere and dot(p, row(corners.points, i)) > NEAR
+        if near or _bends_round(corners, way, p, i):
+            leg_nm, beyond_nm = toward(p, row(corners.points, i))[1], way.signposts[i].to_go_nm
+            if _THERE_NM < leg_nm < within_nm and leg_nm + beyond_nm < bound_nm:
+                scratch[0, count], scratch[1, count] = 1e9 * (leg_nm + beyond_nm), i
                 count += 1
     while count:  # the best first, as looking is the dear part
         best = 0
@@ -99,7 +106,7 @@ def first_waypoint(
 
 
 def new_scratch(corners: Corners) -> Array:
-    return np.empty((2, len(corners.points)))
+    return np.empty((2, len(corners.points) + 1), np.int64)
 
 
 @inlined

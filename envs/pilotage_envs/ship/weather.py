@@ -98,11 +98,15 @@ def _unpack(bits: Any) -> tuple[float, float, float]:
 
 
 @inlined
-def waves_in(weather: Weather, cell: int, later: float) -> tuple[float, float, float]:
+def between(both: Any, later: float) -> tuple[float, float, float]:
     """The height in metres, and the east and north parts of the waves' run, a share `later` of the
-    way from a cell's frame to the next."""
-    both = two_cells(weather.waves, np.int32(cell))
+    way from the first of `two_cells` to the second, which is its next frame."""
     return mix(F(1) - later, _unpack(both), later, _unpack(np.int32(both >> 16)))
+
+
+@inlined
+def waves_in(weather: Weather, cell: int, later: float) -> tuple[float, float, float]:
+    return between(two_cells(weather.waves, np.int32(cell)), later)
 
 
 @inlined
