@@ -87,7 +87,7 @@ class DQNLearner(ArrayLearner):
         self.model.net.train()
         for minibatch in zip(*columns.values(), strict=True):
             loss, seen = self.loss(dict(zip(columns, minibatch, strict=True)))
-            self.descend(gradient_of(loss, self._parts))
+            self.descend(gradient_of(self._parts, loss))
             self.updates += 1
         return {"loss/q": loss.item(), "policy/mean_q": seen["q"].mean().item()}
 

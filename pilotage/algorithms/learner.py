@@ -26,14 +26,14 @@ def thinned(observations: Any) -> Any:
     return observations[:: len(observations) // 4096 * 2 + 1]
 
 
-def gradient_of(loss: Tensor, parts: list[Any]) -> Tensor:
-    """As one vector."""
-    gradients = torch.autograd.grad(loss, parts, materialize_grads=True)
+def gradient_of(parts: list[Any], outputs: Any, slopes: Any = None) -> Tensor:
+    """As one vector: of a loss, or of one with `slopes` at these `outputs`."""
+    gradients = torch.autograd.grad(outputs, parts, slopes, materialize_grads=True)
     return torch.cat([gradient.reshape(-1) for gradient in gradients])
 
 
 class ArrayLearner(OwnGradientExchange, TorchLearner):
-    """A subclass turns a round's arrays into losses, in `learn`."""
+    """A subclass turns a round's arrays into gradients, in `learn`."""
 
     def build(self) -> None:
         self.job = self.config.job
@@ -65,12 +65,8 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         """Learn from the runners' arrays, and return curves."""
         raise NotImplementedError
 
-    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss of a minibatch, and what was seen on the way to it."""
-        raise NotImplementedError
-
-    def compute_loss_for_module(self, *, batch: dict[str, Tensor], **_: Any) -> Tensor:
-        return self.loss(batch)[0]
+    def compute_loss_for_module(self, **_: Any) -> Tensor:
+        raise NotImplementedError("This learner takes arrays, in `learn_round`.")
 
     def learn_round(
         self, parts: list[dict[str, Array]], progress: float

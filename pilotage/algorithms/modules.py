@@ -77,30 +77,14 @@ class ActorCritic(ArrayModule):
         learned = settings.action_std_end is None and not (self.actions.discrete or self.state_std)
         self.log_std = nn.Parameter(torch.full((size,), math.log(settings.action_std)), learned)
 
-    def gaussian(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The means and the log deviations of continuous actions."""
+    def heads(self, outputs: Tensor) -> tuple[Tensor, ...]:
+        """The logits of discrete actions; the means and the log deviations of continuous ones."""
+        if self.actions.discrete:
+            return (outputs,)
         if not self.state_std:
             return outputs, self.log_std
         means, shifts = outputs.chunk(2, dim=1)
         return means, (self.log_std + shifts).clamp(-5, 2)
-
-    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
-        if self.actions.discrete:
-            return outputs.log_softmax(dim=1).gather(1, actions[:, None])[:, 0]
-        means, log_std = self.gaussian(outputs)
-        squares, steepness = (actions - means).square(), torch.exp(-2 * log_std) * -0.5
-        constant = log_std.sum(dim=-1) + 0.5 * math.log(2 * math.pi) * self.actions.size
-        if self.state_std:
-            return (squares * steepness).sum(dim=1) - constant
-        return squares.mv(steepness) - constant
-
-    def entropy(self, outputs: Tensor) -> Tensor:
-        """The mean over a batch."""
-        if self.actions.discrete:
-            log_p = outputs.log_softmax(dim=1)
-            return -(log_p.exp() * log_p).sum(dim=1).mean()
-        log_std = self.gaussian(outputs)[1].sum(dim=-1).mean()
-        return log_std + 0.5 * math.log(2 * math.pi * math.e) * self.actions.size
 
 
 class QNetwork(ArrayModule):

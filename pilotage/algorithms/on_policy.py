@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from pilotage.algorithms import settings
+from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.hardware import CPU, as_tensor, is_low, precision_for
 from pilotage.algorithms.learner import ArrayLearner, thinned
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
-from pilotage.algorithms.surrogate import Surrogate, standardised
+from pilotage.algorithms.surrogate import Batch, Surrogate, standardised
 from pilotage.job import Job
 from pilotage.startup import local_cpus
 from pilotage_envs.batch import Array
@@ -57,7 +58,7 @@ class OnPolicyRunner(ArrayRunner):
             return (outputs + noise).argmax(axis=1)
         if not self.module.state_std:
             return outputs + noise
-        means, log_std = self.module.gaussian(torch.from_numpy(outputs))
+        means, log_std = self.module.heads(torch.from_numpy(outputs))
         return means.numpy() + log_std.exp().numpy() * noise
 
     def digest(self, fragment: Fragment) -> dict[str, Array]:
@@ -73,11 +74,11 @@ class OnPolicyRunner(ArrayRunner):
             array.reshape(-1, *array.shape[2:])
             for array in (fragment.outputs, fragment.actions, fragment.observations[:-1])
         )
-        log_p = module.log_probability(torch.from_numpy(outputs), torch.from_numpy(actions))
+        heads = [head.numpy(force=True) for head in module.heads(torch.from_numpy(outputs))]
         return {
             "observations": observations,
             "actions": actions,
-            "log_p": log_p.numpy(),
+            "log_p": distribution_of(heads, actions).log_p,
             "advantages": estimates.ravel(),
             "targets": (estimates + values[:-1]).ravel(),
             "returns": returns.ravel(),
@@ -104,6 +105,10 @@ class OnPolicyRunner(ArrayRunner):
         return torch.cat(values).float().numpy().reshape(observations.shape[:2])
 
 
+def _joined(parts: list[dict[str, Array]], key: str) -> Array:
+    return np.concatenate([part[key] for part in parts])
+
+
 class OnPolicyLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
@@ -113,49 +118,50 @@ class OnPolicyLearner(ArrayLearner):
         waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))
         return min(self.job.workers, local_cpus()) if waiting and not self.job.learners else 0
 
-    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        return self.surrogate.loss(batch)
-
     def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
         options, model = self.settings, self.model
-        rows = np.flatnonzero(np.concatenate([part["valid"] for part in parts]))
+        rows = np.flatnonzero(_joined(parts, "valid"))
         counts = torch.tensor([float(len(rows)), float(len(rows) == 0)], device=self.device)
         usual, empty = self.mean_over_learners(counts).tolist()
         if empty:
             return {}
-        batch = {}
-        for key in parts[0].keys() - {"valid", "curves"}:  # joined on the device, to copy only once
-            pieces = [as_tensor(part[key], self.device) for part in parts]
-            batch[key] = torch.cat(pieces) if pieces[1:] else pieces[0]
+        batch = {
+            key: _joined(parts, key)
+            for key in parts[0].keys() - {"observations", "valid", "curves"}
+        }
+        pieces = [as_tensor(part["observations"], self.device) for part in parts]
+        observations = torch.cat(pieces) if pieces[1:] else pieces[0]
         returns = batch.pop("returns")
         if "gradient" in batch:
-            self.descend(batch["gradient"].sum(dim=0) / usual)
+            self.descend(torch.from_numpy(batch["gradient"].sum(axis=0) / usual))
             curves = next(part["curves"] for part in parts if part["curves"])
         else:
-            curves = self._pass_over(batch, rows, usual)
-        self.track_inputs(batch["observations"])
+            curves = self._pass_over(observations, batch, rows, usual)
+        self.track_inputs(observations)
         if options.normalise_rewards:
-            self.track(model.returns, returns)
+            self.track(model.returns, as_tensor(returns, self.device))
         if options.action_std_end is not None:
             std = options.action_std + progress * (options.action_std_end - options.action_std)
             model.log_std.fill_(math.log(std))
         return curves
 
-    def _pass_over(self, batch: dict[str, Tensor], rows: Array, usual: float) -> dict[str, float]:
+    def _pass_over(
+        self, observations: Tensor, batch: Batch, rows: Array, usual: float
+    ) -> dict[str, float]:
         """A learner counts by its `rows` over the `usual` number."""
         options, epochs, minibatches = self.settings, 1, 1
         if options.normalise_advantages:
-            moments = self.moments_of(batch["advantages"][rows]).tolist()
+            moments = self.moments_of(as_tensor(batch["advantages"][rows], self.device)).tolist()
             batch["advantages"] = standardised(batch["advantages"], *moments)
         if isinstance(options, settings.PPO):
             epochs = options.epochs
             minibatches = max(round(options.envs * options.horizon / options.minibatch), 1)
         for _ in range(epochs):
-            order = as_tensor(self.rng.permutation(rows) if minibatches > 1 else rows, self.device)
-            for picked in order.tensor_split(min(minibatches, math.ceil(usual / 2))):
-                gradient, seen = self.surrogate.gradient(batch, picked)
+            order = self.rng.permutation(rows) if minibatches > 1 else rows
+            for picked in np.array_split(order, min(minibatches, math.ceil(usual / 2))):
+                gradient, curves = self.surrogate.gradient(observations, batch, picked)
                 self.descend(gradient if self.shares == 1 else gradient * (len(rows) / usual))
-        return self.surrogate.curves(seen)
+        return curves()
 
 
 class GradientRunner(OnPolicyRunner):
@@ -166,23 +172,20 @@ class GradientRunner(OnPolicyRunner):
         if not _workers_take_gradients(self.job):
             return part
         kept = {key: part.pop(key) for key in ("valid", "returns")}
-        rows = kept["valid"].nonzero()[0]
+        rows, observations = kept["valid"].nonzero()[0], part.pop("observations")
         if self.settings.normalise_advantages and len(rows):
             own = part["advantages"][rows].astype(float)
             part["advantages"] = standardised(
                 part["advantages"], own.mean().item(), (own @ own).item() / len(own)
             )
         with torch.inference_mode(False), torch.enable_grad():
-            batch = {key: as_tensor(column, CPU) for key, column in part.items()}
             surrogate = Surrogate(self.module, CPU)
-            mean, seen = surrogate.gradient(batch, torch.from_numpy(rows))
+            mean, curves = surrogate.gradient(as_tensor(observations, CPU), part, rows)
         return {
             **kept,
-            "observations": thinned(part["observations"])[
-                : None if self.module.inputs.moments else 0
-            ],
+            "observations": thinned(observations)[: None if self.module.inputs.moments else 0],
             "gradient": len(rows) * mean[None].numpy(),
-            "curves": surrogate.curves(seen) if len(rows) else {},
+            "curves": curves() if len(rows) else {},
         }
 
 

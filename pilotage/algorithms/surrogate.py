@@ -1,21 +1,26 @@
 """The loss of PPO, A2C and REINFORCE, and its gradient over rows of samples."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from pilotage.algorithms import settings
-from pilotage.algorithms.hardware import precision_for
+from pilotage.algorithms.distributions import distribution_of
+from pilotage.algorithms.hardware import as_tensor, precision_for
 from pilotage.algorithms.learner import gradient_of
 from pilotage.algorithms.modules import ActorCritic
+from pilotage_envs.batch import Array
 
-Batch = dict[str, Tensor]
+Batch = dict[str, Array]
+Curves = Callable[[], dict[str, float]]
+"""Worked out only if asked for."""
 _ROWS_AT_ONCE = 4096
 
 
-def standardised(advantages: Any, mean: float, square: float) -> Any:
+def standardised(advantages: Array, mean: float, square: float) -> Array:
     return (advantages - mean) / max(math.sqrt(max(square - mean**2, 0)), 1e-4)
 
 
@@ -25,53 +30,55 @@ class Surrogate:
         self._precision = precision_for(self.options.precision, device)
         self._parts = [part for part in model.parameters() if part.requires_grad]
 
-    def loss(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss of a minibatch, and what was seen on the way to it."""
-        options, model, advantage = self.options, self.model, batch["advantages"]
+    def gradient(self, observations: Tensor, batch: Batch, rows: Array) -> tuple[Tensor, Curves]:
+        """Of the loss on `rows`, in pieces that fit the cache. Also the last piece's curves."""
+        fitting = _ROWS_AT_ONCE * torch.get_num_threads() if observations.is_cpu else math.inf
+        gradients = []
+        for piece in np.array_split(rows, max(round(len(rows) / fitting), 1)):
+            picked = {key: column.take(piece, axis=0) for key, column in batch.items()}
+            gradient, curves = self._of_piece(_pick(observations, piece), picked, len(rows))
+            gradients.append(gradient)
+        return sum(gradients[1:], gradients[0]), curves
+
+    @np.errstate(all="ignore")  # a run that diverges is told so by its weights
+    def _of_piece(self, observations: Tensor, batch: Batch, count: int) -> tuple[Tensor, Curves]:
+        """Its part of the gradient of a mean over `count` rows."""
+        options, model, each = self.options, self.model, 1 / max(count, 1)
         with self._precision():
-            inputs = model.inputs.forward(batch["observations"])
+            inputs = model.inputs.forward(observations)
             outputs = model.net.forward(inputs).float()
             values = None if model.critic is None else model.critic.forward(inputs).float()
-        log_p = model.log_probability(outputs, batch["actions"])
-        log_ratio = log_p - batch["log_p"]
+        heads = [*model.heads(outputs)]
+        policy = distribution_of([head.numpy(force=True) for head in heads], batch["actions"])
+        log_ratio, advantage = policy.log_p - batch["log_p"], batch["advantages"]
         if isinstance(options, settings.PPO):
-            # min(ratio × A, clip(ratio) × A) is ratio × A up to a cap, in half the operations.
-            cap = advantage.add(advantage.abs(), alpha=options.clip)
-            loss = cap.addcmul(log_ratio.exp(), advantage, value=-1).relu_().mean() - cap.mean()
+            # min(ratio × A, clip(ratio) × A) is ratio × A up to a cap, and flat beyond it.
+            free, cap = np.exp(log_ratio) * advantage, advantage + options.clip * abs(advantage)
+            gains, of_log_p = np.minimum(free, cap), np.where(free < cap, free, 0)
         else:
-            loss = -(log_p * advantage).mean()
-        seen = {"loss/policy": loss, "outputs": outputs, "log_ratio": log_ratio}
+            gains, of_log_p = policy.log_p * advantage, advantage
+        slopes = [*policy.slopes(-each * of_log_p, -options.entropy * each * len(advantage))]
         if values is not None:
-            seen["loss/value"] = torch.nn.functional.mse_loss(values, batch["targets"][:, None])
-            loss = loss.add(seen["loss/value"], alpha=options.value_weight)
-        if options.entropy:
-            loss = loss.sub(model.entropy(outputs), alpha=options.entropy)
-        return loss, seen
+            errors = values.numpy(force=True) - batch["targets"][:, None]
+            heads.append(values)
+            slopes.append(2 * options.value_weight * each * errors)
 
-    def gradient(self, batch: Batch, rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """Of the loss on `rows`, in pieces that fit the cache. Also what the last piece saw."""
-        on_cpu = self.device.type == "cpu"
-        pieces = max(round(len(rows) / (_ROWS_AT_ONCE * torch.get_num_threads())), 1)
-        gradient: Any = None
-        for piece in rows.tensor_split(pieces if on_cpu else 1):
-            loss, seen = self.loss({key: _pick(column, piece) for key, column in batch.items()})
-            own = gradient_of(loss, self._parts)
-            if len(piece) < len(rows):
-                own *= len(piece) / len(rows)
-            gradient = own if gradient is None else gradient.add_(own)
-        return gradient, seen
+        @np.errstate(all="ignore")
+        def curves() -> dict[str, float]:
+            found = {"loss/policy": -gains, "policy/entropy": policy.entropies()}
+            found["policy/kl"] = np.expm1(log_ratio) - log_ratio
+            if values is not None:
+                found["loss/value"] = errors**2
+            return {key: float(np.mean(rows)) for key, rows in found.items()}
 
-    @torch.no_grad()
-    def curves(self, seen: dict[str, Tensor]) -> dict[str, float]:
-        log_ratio = seen.pop("log_ratio")
-        seen["policy/kl"] = (log_ratio.expm1() - log_ratio).mean()
-        seen["policy/entropy"] = self.model.entropy(seen.pop("outputs"))
-        return {key: value.item() for key, value in seen.items()}
+        given = (torch.from_numpy(slope).to(self.device) for slope in slopes)
+        learned = [pair for pair in zip(heads, given, strict=True) if pair[0].requires_grad]
+        return gradient_of(self._parts, *zip(*learned, strict=True)), curves
 
 
-def _pick(column: Tensor, rows: Tensor) -> Tensor:
+def _pick(column: Tensor, rows: Array) -> Tensor:
     """NumPy copies short rows several times faster than torch does."""
     if not column.is_cpu:
-        return column.index_select(0, rows)
+        return column.index_select(0, as_tensor(rows, column.device))
     picked = column.view(torch.int16) if column.dtype == torch.bfloat16 else column
-    return torch.from_numpy(picked.numpy().take(rows.numpy(), axis=0)).view(column.dtype)
+    return torch.from_numpy(picked.numpy().take(rows, axis=0)).view(column.dtype)

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import pilotage
 from pilotage.algorithms import on_policy
+from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.episodes import EpisodeLog, summarise
+from pilotage.algorithms.learner import gradient_of
 from pilotage.algorithms.networks import Moments, Stack
 from pilotage.algorithms.on_policy import advantages
 from pilotage.algorithms.replay import Replay, n_step_returns
@@ -119,19 +121,22 @@ def test_advantages_equal_rllibs(episodes, seed):
     np.testing.assert_allclose(ours, (theirs - values)[:-1], atol=1e-5)
 
 
-@pytest.mark.parametrize("continuous", [False, True])
-def test_ppo_loss_equals_rllibs(continuous):
+@pytest.mark.parametrize(("continuous", "state_std"), [(False, False), (True, False), (True, True)])
+def test_ppo_loss_and_gradient_equal_rllibs(continuous, state_std):
     from ray.rllib.algorithms.ppo import PPOConfig
 
     settings = {**quick("ppo", continuous=continuous), "algo.entropy": 0.03, "algo.lr": 0.1}
+    settings["algo.state_std"] = state_std
     training = Training(Job.resolve(ECHO, "ppo", settings=settings))
     algorithm = training.trainer.algorithm
     ((arrays, _),) = algorithm._sample()
     training.step(0)  # so that the ratios are far from 1, and some are clipped
     ours = algorithm.on_learners(lambda learner: learner)
     batch = {key: torch.from_numpy(array) for key, array in arrays.items()}
-    loss, seen = ours.loss(batch)
-    assert (seen["log_ratio"].abs() > 0.3).any()
+    columns = {key: arrays[key] for key in ("actions", "log_p", "advantages", "targets")}
+    rows = np.arange(len(arrays["log_p"]))
+    gradient, curves = ours.surrogate.gradient(batch["observations"], columns, rows)
+    assert curves()["policy/kl"] > 0.03
 
     model = ours.model
     config = PPOConfig().training(
@@ -145,9 +150,8 @@ def test_ppo_loss_equals_rllibs(continuous):
     stock.build()
     values = model.critic(model.inputs(batch["observations"]))[:, 0]
     stock.module["default_policy"].compute_values = lambda *_, **__: values
-    inputs = seen["outputs"]
-    if continuous:
-        inputs = torch.cat([inputs, model.log_std.expand_as(inputs)], dim=1)
+    heads = model.heads(model.outputs(batch["observations"]))
+    inputs = torch.cat(torch.broadcast_tensors(*heads), dim=1)
     theirs = stock.compute_loss_for_module(
         module_id="default_policy",
         config=config,
@@ -160,7 +164,11 @@ def test_ppo_loss_equals_rllibs(continuous):
             "value_targets": batch["targets"],
         },
     )
-    assert loss.item() == pytest.approx(theirs.item(), rel=1e-5)
+    seen = curves()
+    loss = seen["loss/policy"] + 0.5 * seen["loss/value"] - 0.03 * seen["policy/entropy"]
+    assert loss == pytest.approx(theirs.item(), rel=1e-4)
+    expected = gradient_of([part for part in model.parameters() if part.requires_grad], theirs)
+    torch.testing.assert_close(gradient, expected, atol=1e-5, rtol=1e-3)
 
 
 def test_the_runner_bootstraps_a_time_out_from_the_final_observation():
@@ -272,9 +280,11 @@ def test_a_deviation_that_depends_on_the_state_is_bounded_and_learns():
     outputs = torch.tensor([[0.5, 9.0], [0.5, -9.0], [0.5, 0.0]])
     normal = torch.distributions.Normal(0.5, torch.tensor([2.0, -5.0, np.log(0.6)]).exp().float())
     actions = torch.tensor([0.1, 0.49, 0.7])
-    found = model.log_probability(outputs, actions[:, None])
-    torch.testing.assert_close(found, normal.log_prob(actions), atol=1e-4, rtol=0)
-    torch.testing.assert_close(model.entropy(outputs), normal.entropy().mean())
+    found = distribution_of(
+        [head.numpy() for head in model.heads(outputs)], actions[:, None].numpy()
+    )
+    np.testing.assert_allclose(found.log_p, normal.log_prob(actions), atol=1e-4)
+    np.testing.assert_allclose(found.entropies(), normal.entropy(), atol=1e-5)
     result = pilotage.train(ECHO, "ppo", settings=settings, steps=8000, workers=0)
     assert result["evaluation"]["mean_return"] > 3.5
 
