@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from pilotage_envs.files import cache_folder
 
@@ -54,8 +54,9 @@ def kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A small `kernel` that is only called from other kernels, and is merged into them."""
-    return _compile(function, _nrt=False, fastmath=_FAST, forceinline=True)
+    """A part of kernels, which is merged into them. Called from Python, it is not compiled."""
+    options = {"_nrt": False, "fastmath": _FAST, "forceinline": True, "error_model": "numpy"}
+    return cast(F, register_jitable(no_cfunc_wrapper=True, **options)(function))
 
 
 @intrinsic

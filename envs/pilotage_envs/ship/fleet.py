@@ -92,9 +92,9 @@ class Fleet:
 
     def observe(self, which: Array) -> None:
         """Bring the rows `which` of `observations` up to date."""
-        observe(self.ocean, self._fan, self.ships, which, self.observations)
         if self._trials:
             try_tracks(self.ocean, self._rules.max_turn, self.ships, which, self.observations)
+        observe(self.ocean, self._fan, self.ships, which, self.observations)
 
     def way(self, i: int) -> Way:
         ship = self.ships[i]

@@ -25,10 +25,18 @@ _CACHED_S = 0.5
 def compiling_if_slow() -> Iterator[None]:
     """If the other process fails, nothing is lost: this one compiles what it needs."""
     command = [sys.executable, "-P", "-m", __name__]
-    helper = threading.Timer(_CACHED_S, subprocess.run, [command], {"capture_output": True})
+    slow = threading.Event()
+
+    def help_out() -> None:
+        slow.set()
+        subprocess.run(command, capture_output=True)
+
+    helper = threading.Timer(_CACHED_S, help_out)
     helper.start()
     try:
         yield
+        if slow.is_set():  # the survey is the shorter job, so take over the other's last part
+            _voyage(trials=False).first_sight()
     finally:
         helper.cancel()
         helper.join()
@@ -56,12 +64,17 @@ def landless() -> dict[str, Array]:
     return arrays
 
 
-def sail_once() -> None:
+def _voyage(trials: bool) -> Voyages:
     ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
-    settings = ShipSettings.parse({"lookout": {"trials": True}})
-    voyages = Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
-    voyages.piloted(lambda seen: np.zeros((len(seen), 1)))
+    settings = ShipSettings.parse({"lookout": {"trials": trials}})
+    return Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
+
+
+def sail_once() -> None:
+    voyages = _voyage(trials=True)
+    voyages.untrained()
     voyages.optimal()
+    voyages.first_sight()
 
 
 if __name__ == "__main__":
