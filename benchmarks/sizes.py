@@ -84,7 +84,7 @@ def _runs(count: int) -> str:
 def _afresh(words: str) -> Line:
     def line(size: int) -> str:
         shutil.rmtree("run", ignore_errors=True)
-        return f"-m pilotage {words.format(size, steps=20_000 * size)} --out run"
+        return f"-m pilotage {words.format(size, steps=10_000 * size)} --out run"
 
     return line
 
@@ -104,17 +104,17 @@ COMMANDS: dict[str, tuple[str, tuple[int, int, int], Line]] = {
     ),
     "lander play": (
         "episodes",
-        (1, 3, 30),
+        (1, 2, 20),
         "-m pilotage lander play --episodes {} -o l.gif".format,
     ),
     "evaluate ship": ("journeys", (1, 100, 1000), "-m pilotage evaluate ship --episodes {}".format),
     "search": (
         "trials",
-        (1, 2, 20),
+        (2, 3, 30),
         _afresh("search CartPole-v1 --set search.trials={} --steps {steps}"),
     ),
-    "train": ("steps", (1, 100_000, 1_000_000), _afresh("train CartPole-v1 --steps {}")),
-    "resume": ("steps", (1, 100_000, 1_000_000), "-m pilotage resume run --steps {}".format),
+    "train": ("steps", (1, 50_000, 500_000), _afresh("train CartPole-v1 --steps {}")),
+    "resume": ("steps", (1, 50_000, 500_000), "-m pilotage resume run --steps {}".format),
     "report": ("runs", (1, 3, 30), _runs),
 }
 
