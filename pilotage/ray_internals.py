@@ -16,6 +16,8 @@ from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
 from pilotage.remote.network import use_rays_interface
 
 RUNNERS_SYNC_THEMSELVES = {"_dont_auto_sync_env_runner_states": True}
+NO_TASK_HISTORY = {"_system_config": {"task_events_report_interval_ms": 0}}
+"""Ray keeps a record of every call for its dashboard, which adds megabytes a minute."""
 
 
 def container_cpus() -> int:
