@@ -128,7 +128,7 @@ def pairs(options: argparse.Namespace) -> Figures:
 
 
 def running(options: argparse.Namespace) -> Figures:
-    """Ocean crossings between ports not yet seen, and headings along the last of them."""
+    """Ocean crossings between ports not yet seen, and headings along them."""
     navigator = _navigator(options)
     for ends in (("0,-30", "10,-30"), ("0,170", "10,170")):  # loads the kernels and the weather
         navigator.route(*ends)
@@ -138,14 +138,24 @@ def running(options: argparse.Namespace) -> Figures:
         ("Santos", "Le Havre"), ("Colombo", "Mombasa"), ("Rotterdam", "New York"),
     ]  # fmt: skip
     routes = [_timed(functools.partial(navigator.route, *ends)) for ends in crossings]
-    at = np.random.default_rng(options.seed).uniform((30, -55), (50, -35), (1000, 2)).tolist()
-    at = [(lat, lon) for lat, lon in at if lon > -50]
-    headings = [_timed(functools.partial(navigator.steer, one, "New York")) for one in at]
-    fleet = _timed(lambda: navigator.steer_fleet(at, ["New York"] * len(at)))
+    times: dict[str, list[tuple[float, float]]] = {"new_goal": [], "at_sea": [], "inshore": []}
+    ships, rng = [], np.random.default_rng(options.seed)
+    for start, goal in crossings:
+        track = navigator.route(start, goal, method="shortest").logbook.track[:, ::-1]
+        for point in track[:2].tolist():
+            times["inshore"].append(_timed(functools.partial(navigator.steer, point, goal)))
+        # About the track, but clear of its approaches.
+        for point in (rng.choice(track[10:-10], 120) + rng.uniform(-0.01, 0.01, (120, 2))).tolist():
+            ships.append((point, goal))
+            times["at_sea"].append(_timed(functools.partial(navigator.steer, point, goal)))
+    for goal in ("Halifax, CA", "Dakar", "Valparaiso, CL", "Busan", "Mumbai"):
+        times["new_goal"].append(_timed(functools.partial(navigator.steer, (0, -30), goal)))
+    fleet = _timed(lambda: navigator.steer_fleet(*zip(*ships, strict=True)))
     return {
         "route": _spread(routes),
-        "heading": _spread(headings),
-        "fleet_cpu_s_a_ship": round(fleet[1] / len(at), 6),
+        **{f"heading_{name}": _spread(own) for name, own in times.items()},
+        "at_sea_over_1_ms": [sum(wall > 1e-3 for wall, _ in times["at_sea"]), len(ships)],
+        "fleet_cpu_s_a_ship": round(fleet[1] / len(ships), 6),
     }
 
 

@@ -63,8 +63,9 @@ class Batch(VectorEnv[Array, Array, Array]):
         """
         raise NotImplementedError
 
-    def _observe_all_at_once(self) -> None:
-        """Runs last in a reset or a step, for a world that writes all `observations` at once."""
+    def _seen(self) -> Array:
+        """A new array of the observations, last in a reset or a step. It may work them all out."""
+        return self.observations.copy()
 
     def reset(
         self,
@@ -78,8 +79,7 @@ class Batch(VectorEnv[Array, Array, Array]):
         self._start(which, (options or {}) if mask is None else None)
         self.terminated[which] = self.truncated[which] = False
         self._started = True
-        self._observe_all_at_once()
-        return self.observations.copy(), {}
+        return self._seen(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if not self._started:
@@ -93,13 +93,12 @@ class Batch(VectorEnv[Array, Array, Array]):
         self._advance(actions, ~ended)
         if (which := ended.nonzero()[0]).size:
             self._start(which, None)
-        self._observe_all_at_once()
         info = {
             "success": self.success,
             "reward_terms": dict(zip(self.REWARD_TERMS, self.terms, strict=True)),
         }
         flags = flags.copy()
-        return self.observations.copy(), self.terms.sum(axis=0), flags[0], flags[1], info
+        return self._seen(), self.terms.sum(axis=0), flags[0], flags[1], info
 
     def _checked(self, given: Array) -> Array:
         """Kernels do not check bounds, so no action outside the space may reach them."""

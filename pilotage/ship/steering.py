@@ -13,7 +13,7 @@ from pilotage.ship.planning import Planner, berth_notes
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.env import action_space
-from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.fleet import Fleet, Orders
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M
 from pilotage_envs.ship.helm import STEP_NM
 from pilotage_envs.ship.places import Place
@@ -29,7 +29,7 @@ from pilotage_envs.ship.seaways import (
     way_to,
 )
 from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, to_points, unit
-from pilotage_envs.ship.wayfinding import GOAL, NO_WAY
+from pilotage_envs.ship.wayfinding import NO_WAY
 from pilotage_envs.ship.weather import Weather
 
 _FLEETS_KEPT = 16
@@ -53,11 +53,12 @@ class Heading(NamedTuple):
 class _Order(NamedTuple):
     """A ship that is free to steer."""
 
+    to_go_nm: float
+    beyond_nm: float
+    """From `goal`, at the edge of the open sea, to the real one."""
     start: Array
     waypoint: int
     goal: Point
-    beyond_nm: float
-    """From `goal`, at the edge of the open sea, to the real one."""
     notes: list[str]
 
 
@@ -108,12 +109,16 @@ class Steersman:
     def _order(self, at: Place, point: Array, to: Place) -> _Order | Heading:
         seaways = self._planner.seaways
         goal = seaways.berth(to)
-        edge, beyond_nm = _approach(seaways, goal)
-        way = way_to(seaways.chart, edge)
-        if point @ goal.point < math.cos((beyond_nm + NEAR_NM) / RADIUS_NM):
-            waypoint = seaways.chart.first_waypoints(way, point[None])[0]
-            if waypoint != NO_WAY:  # the usual case: in the open sea, and not about to arrive
-                return _Order(point, waypoint, edge, beyond_nm, berth_notes([goal]))
+        orders = []
+        for edge, beyond_nm in _approaches(seaways, goal):
+            waypoints, open_nm = seaways.chart.directions(way_to(seaways.chart, edge), point[None])
+            orders.append(_Order(open_nm[0] + beyond_nm, beyond_nm, point, waypoints[0], edge, []))
+        order = min(orders, key=lambda one: one.to_go_nm)
+        afar = point @ goal.point < math.cos((order.beyond_nm + NEAR_NM) / RADIUS_NM)
+        if (
+            afar and order.waypoint != NO_WAY
+        ):  # the usual case: in the open sea, not about to arrive
+            return order._replace(notes=berth_notes([goal]))
         start = self._afloat(at, point)
         return _along(seaways.leg(start, goal).points, berth_notes([start, goal]))
 
@@ -135,32 +140,25 @@ class Steersman:
             self._fleets[goals] = fleet, np.array([tables[goal] for goal in goals])
         return self._fleets[goals]
 
-    def _sight_nm(self, order: _Order) -> float:
-        """How far from the ship the policy looks. Trial tracks run all the way to the goal."""
-        lookout, chart = self._planner.settings.lookout, self._planner.seaways.chart
-        rings_nm = max(lookout.rings)[0]
-        if not lookout.trials:
-            return rings_nm
-        point, beyond_nm = np.array(order.goal), 0.0
-        if order.waypoint != GOAL:
-            point = chart.corners.points[order.waypoint, :3]
-            beyond_nm = float(way_to(chart, order.goal).signposts["to_go_nm"][order.waypoint])
-        leg_nm = RADIUS_NM * math.acos(min(max(float(order.start @ point), -1), 1))
-        return max(rings_nm, 1.25 * (leg_nm + beyond_nm))
+    def _sight_nm(self, orders: list[_Order]) -> float:
+        """How far from a ship the policy looks. Trial tracks run all the way to the goal."""
+        lookout = self._planner.settings.lookout
+        open_nm = max(order.to_go_nm - order.beyond_nm for order in orders)
+        return max(max(lookout.rings)[0], 1.25 * open_nm * lookout.trials)
 
     def _step(self, orders: list[_Order], speeds_kn: Array, hour: float) -> list[Heading]:
         count, seas = len(orders), self._planner.seas
         starts = np.array([order.start for order in orders])
-        here, sight_nm = to_lon_lat(starts), max(map(self._sight_nm, orders))
+        here, sight_nm = to_lon_lat(starts), self._sight_nm(orders)
         sea = seas.around(here, sight_nm, hour, 1.5 * sight_nm / speeds_kn.min())
         fleet, tables = self._fleet(tuple(order.goal for order in orders), sea.weather)
         voyages = np.zeros((count, 3))
         voyages[:, 0], voyages[:, 1] = speeds_kn, hour - sea.first_hour
         waypoints = np.array([order.waypoint for order in orders])
-        fleet.launch(np.arange(count), tables, starts, waypoints, voyages)
+        fleet.launch(np.arange(count), Orders(tables, starts, waypoints, voyages))
         fleet.observe(np.arange(count))
         ships = fleet.ships
-        to_go_nm, ships["limit_hours"] = ships["to_go_nm"].tolist(), np.inf
+        ships["limit_hours"] = np.inf
         buffers = np.empty((len(TERMS), count)), np.zeros(count, bool), np.zeros(count, bool)
         learned = np.full(count, seas.kind != "calm")  # in a calm, nothing beats the shortest
         turns = self._planner.policy.act(fleet.observations).clip(*self._limits)
@@ -181,7 +179,7 @@ class Steersman:
         for i, (order, course, leg_nm, end) in enumerate(zip(orders, *columns, strict=True)):
             if seas.forecast and not covered[i]:
                 order.notes.append(f"No forecast here: a typical sea of {TYPICAL_WAVE_M:g} m.")
-            method, left_nm = "policy" if learned[i] else "shortest", to_go_nm[i] + order.beyond_nm
+            method, left_nm = "policy" if learned[i] else "shortest", float(order.to_go_nm)
             headings.append(Heading(method, course, left_nm, leg_nm, tuple(end), order.notes))
             if learned[i] and (throttle := self._planner.settings.throttle):
                 engine_kn = float(speeds_kn[i] * (1 + throttle * turns[i, -1]))
@@ -190,10 +188,9 @@ class Steersman:
 
 
 @functools.lru_cache(maxsize=4096)
-def _approach(seaways: Seaways, goal: Berth) -> tuple[Point, float]:
-    """Where the open sea ends on the way to a goal, and how far it is from there."""
-    way_out = seaways.out_to_sea(goal)
-    return tuple(way_out[-1]), length_nm(way_out)
+def _approaches(seaways: Seaways, goal: Berth) -> list[tuple[Point, float]]:
+    """Where the open sea ends on each way to a goal, and how far it is from there."""
+    return [(tuple(way[-1]), length_nm(way)) for way in seaways.ways_out(goal)]
 
 
 def _first_turn(track: Array) -> Array:

@@ -10,6 +10,9 @@ from pilotage.ship.judge import land_crossings
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.passages import GATES
+from pilotage_envs.ship.places import Place
+from pilotage_envs.ship.seaways import Seaways
+from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import distances_nm, to_points
 
 with (Path(__file__).parent / "published_distances.csv").open(encoding="utf-8") as stream:
@@ -37,6 +40,27 @@ def crosses(route, line):
 def test_published_distances(calm, row):
     route = calm.route(row["from"], row["to"], method="shortest")
     assert distance_nm(route) == pytest.approx(float(row["nm"]), rel=0.03)
+
+
+def test_a_port_in_a_sound_is_left_by_the_mouth_that_suits_the_voyage(calm):
+    south, north = (calm.route("Narvik", goal, method="shortest") for goal in ("67,12", "70,17"))
+    assert distance_nm(south) < 160
+    assert distance_nm(north) < 125
+    assert calm.steer((67.5, 13), "Narvik").distance_to_go_nm < 125
+    assert calm.steer((69.8, 16.5), "Narvik").distance_to_go_nm < 115
+
+
+def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
+    for ends in (("Miami", "21,-73.9"), ("Colombo", "Chennai"), ("Singapore", "Manila")):
+        track = calm.route(*ends, method="shortest").logbook.track[3:-3]
+        assert not shapely.intersects_xy(shoals(), *track.T).any()
+    assert distance_nm(calm.route("Ningbo", "Shanghai")) < 130
+
+
+@pytest.mark.parametrize("sea", [(43, 34), (40.8, 28), (58, 20), (27, 51), (20, 38.5), (42, 50.5)])
+def test_an_inner_sea_is_steered_in_like_the_ocean(sea):
+    seaways = Seaways((), avoid_ice=True)
+    assert [len(way) for way in seaways.ways_out(seaways.berth(Place(*sea)))] == [1]
 
 
 def test_the_sample_journeys_do_what_their_rows_say(calm, shared_data):

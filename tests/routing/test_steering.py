@@ -27,13 +27,12 @@ def test_a_heading_toward_land_gives_way_to_the_chart(helm, storm):
 
 
 def test_a_heading_through_a_closed_passage_gives_way_too(helm, storm):
-    options = {"weather": storm, "policy": helm(0.9, max_turn_deg=180)}
-    at, to = "2.7,100.8", "5,98.6"
+    options = {"weather": storm, "policy": helm(1.0, max_turn_deg=180)}
+    at, to = "-9.75,141.8", "-9.75,139.5"
     heading = Navigator(**options).steer(at, to)
-    assert shapely.LineString([(100.8, 2.7), heading.next]).crosses(
-        shapely.LineString(GATES["malacca"])
-    )
-    assert Navigator(avoid="malacca", **options).steer(at, to).method == "shortest"
+    leg = shapely.LineString([(141.8, -9.75), heading.next])
+    assert leg.crosses(shapely.LineString(GATES["torres"]))
+    assert Navigator(avoid="torres", **options).steer(at, to).method == "shortest"
 
 
 def test_a_policy_that_gives_no_number_is_not_followed(helm, storm):

@@ -6,6 +6,8 @@ import pytest
 import shapely
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from pilotage.ship.judge import land_crossings
 from pilotage_envs.errors import InputError, NoAnswerError
@@ -14,6 +16,7 @@ from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.coast import REACH_NM, clear_nm, sea_room_nm
 from pilotage_envs.ship.passages import GATES
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
+from pilotage_envs.ship.wayfinding import GOAL
 
 GLOBE = pyproj.Geod(a=sphere.RADIUS_NM, f=0)
 places = st.tuples(st.floats(-180, 180), st.floats(-89.9, 89.9))
@@ -121,6 +124,18 @@ def test_gates_run_from_land_to_land():
 def test_routes_cross_the_antimeridian_and_the_pole():
     assert route((170, 10), (-170, 15)) == pytest.approx(GLOBE.inv(170, 10, -170, 15)[2])
     assert route((0, 86), (180, 86)) == pytest.approx(480.3, abs=0.1)
+
+
+def test_signposts_match_scipys_dijkstra():
+    chart = load_chart(closed=("suez",))
+    first, to, nm = chart._links
+    for goal in ((5, 55), (103, 2.5), (-150, -30)):
+        signposts = chart.way_to(point(goal)).signposts
+        last = np.flatnonzero(signposts["next"] == GOAL)
+        legs_nm = np.append(nm, signposts["to_go_nm"][last])
+        rows = legs_nm, np.append(to, last), np.append(first, len(legs_nm))
+        expected_nm = dijkstra(csr_array(rows, (len(first),) * 2), indices=len(first) - 1)
+        np.testing.assert_allclose(signposts["to_go_nm"], expected_nm[:-1], rtol=1e-5)
 
 
 def test_no_route_is_shorter_by_way_of_a_third_point():

@@ -39,7 +39,10 @@ class Chart:
         self.coast = Coast._make([*shore, passages.gate_arcs(closed)])
         self.corners = Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
         self.mask = arrays["mask"]
-        """A bit for each cell that has land, `MASK_PER_DEG` to a degree from 90°S and 180°W."""
+        """A bit for each cell that has land, `MASK_PER_DEG` to a degree from 90°S and 180°W.
+
+        A word is 32 cells of a row. The next is north of it, so that near cells load together.
+        """
         self.sea_ends, self.coast_ends = arrays["sea_ends"], arrays["coast_ends"]
         """Points spread evenly over the open sea, and over its coastal waters."""
         self._links = Links._make(arrays[f"links_{name}"] for name in Links._fields)
@@ -89,16 +92,19 @@ class Chart:
     def way_to(self, goal: Array) -> Way:
         """Signposts to `goal` from every corner. It takes some milliseconds."""
         signposts = np.empty(len(self.corners.points), SIGNPOST)
-        signposts["to_go_nm"], signposts["next"] = np.inf, NO_WAY
         way = Way((float(goal[0]), float(goal[1]), float(goal[2])), signposts)
         post_signs(self.coast, self.corners, self._links, way)
         return way
 
-    def first_waypoints(self, way: Way, points: Array) -> Array:
-        out = np.empty(len(points), np.int64)
+    def directions(self, way: Way, points: Array) -> tuple[Array, Array]:
+        """The first waypoint from each point, and its distance by sea: infinite with `NO_WAY`."""
+        found = np.empty(len(points), np.int64), np.empty(len(points))
         points = np.array(points, float, order="C")
-        first_waypoints(self.coast, self.corners, way, points, new_scratch(self.corners), out)
-        return out
+        first_waypoints(self.coast, self.corners, way, points, new_scratch(self.corners), *found)
+        return found
+
+    def first_waypoints(self, way: Way, points: Array) -> Array:
+        return self.directions(way, points)[0]
 
     def shortest(self, start: Array, way: Way) -> Array:
         """The turning points (n, 3) of the shortest route, both ends included."""
@@ -116,7 +122,7 @@ def load_chart(
 ) -> Chart:
     """The chart of a land file, by default Natural Earth's. Its first use takes some seconds.
 
-    The waters in `barred`, "offing" and "ice", stop ships as land does and are a part of `outline`.
+    `barred` may have "offing", "shoals" and "ice". They stop ships as land does, in `outline` too.
     """
     file = Path(land or NATURAL_EARTH)
     if not file.is_file():
@@ -136,11 +142,14 @@ def _load(
         from pilotage_envs.ship.ice import ice_area
         from pilotage_envs.ship.land import read_land
         from pilotage_envs.ship.offing import inshore
+        from pilotage_envs.ship.shoals import shoals
         from pilotage_envs.ship.survey import survey
 
         land = read_land(file)
-        solid = inshore(land) if "offing" in barred else land
-        arrays = survey(solid | ice_area() if "ice" in barred else solid)
+        solid = land | shoals() if "shoals" in barred else land
+        solid = inshore(solid) if "offing" in barred else solid
+        solid = solid | ice_area() if "ice" in barred else solid
+        arrays = survey(solid, ponds="offing" not in barred)
         return {**arrays, "land_wkb": np.frombuffer(land.wkb, np.uint8)}
 
     code = (*_SURVEY_CODE, *barred)

@@ -1,12 +1,13 @@
 """The coast as exact arcs, indexed so that a whole leg is checked against it in nanoseconds."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import inlined, kernel
+from pilotage_envs.jit import inlined, kernel, prefetch
+from pilotage_envs.ship.lanes import U, table
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
     Vector,
@@ -30,7 +31,7 @@ APRON = 14
 WIDE = SIDE + 2 * APRON
 MASK_PER_DEG = 8
 _PIECE_NM = 80.0
-_UNSIGNED: Any = np.uint64  # such an index spares the check for a negative one
+_MOST_ROWS = 2 * APRON
 
 
 class Coast(NamedTuple):
@@ -65,8 +66,8 @@ def on_grid(p: Vector, face: int) -> tuple[float, float]:
 def _listed(coast: Coast, face: int, i: int, low: float, high: float) -> tuple[int, int]:
     """The range of `arcs` for the cells of row `i` from column `low` to `high`."""
     before = (face * WIDE + i) * WIDE
-    first, last = _UNSIGNED(before + int(low)), _UNSIGNED(before + int(high) + 1)
-    return _UNSIGNED(coast.first[first]), _UNSIGNED(coast.first[last])
+    first, last = U(before + int(low)), U(before + int(high) + 1)
+    return U(coast.first[first]), U(coast.first[last])
 
 
 @inlined
@@ -83,11 +84,15 @@ def _hit_near(coast: Coast, p: Vector, d: Vector, a: Vector, b: Vector) -> float
         u, v, end_u, end_v = end_u, end_v, u, v
     end_u = max(end_u, u + 1e-6)
     slope, enters = (end_v - v) / (end_u - u), v
-    for i in range(int(u), int(end_u) + 1):
-        leaves = v + slope * (min(i + 1, end_u) - u)
-        for k in range(*_listed(coast, face, i, min(enters, leaves), max(enters, leaves))):
-            least_nm = min(least_nm, _hit_nm(p, d, normal, *_ends(coast, k)))
-        enters = leaves
+    runs, count = table(_MOST_ROWS, 2, np.uint64), int(end_u) + 1 - int(u)
+    for k in range(count):  # all the rows first, so that their loads overlap
+        leaves = v + slope * (min(int(u) + k + 1, end_u) - u)
+        first, last = _listed(coast, face, int(u) + k, min(enters, leaves), max(enters, leaves))
+        runs[k, 0], runs[k, 1], enters = first, last, leaves
+        prefetch(coast.arcs, 6 * int(first))
+    for k in range(count):
+        for arc in range(runs[k, 0], runs[k, 1]):
+            least_nm = min(least_nm, _hit_nm(p, d, normal, *_ends(coast, arc)))
     return least_nm
 
 

@@ -10,7 +10,7 @@ from pilotage_envs.batch import Array, Batch, Single
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.fan import BOUND, observation_size
-from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.fleet import Fleet, Orders
 from pilotage_envs.ship.generator import Destination, destination_of, draw_destination
 from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
@@ -66,13 +66,20 @@ class ShipBatch(Batch):
         # are still bound for the last. Each fixed journey is a group, which any ship may join.
         groups = len(self._fixed) or min(num_envs, _GROUPS)
         self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
-        self.observations = self.fleet.observations
         self._all = np.arange(num_envs)
-        self._group = self._all % groups
+        self._group = self._all * groups // num_envs  # side by side, they read the same signposts
         self._table = 2 * np.arange(groups)
         self._journeys_left = np.zeros(groups, int)
         self._starts = np.zeros((groups, _STARTS, 3))
         self._waypoints = np.zeros((groups, _STARTS), np.int64)
+        # Each ship's next journey is drawn ahead, as drawing many takes no longer than drawing one.
+        self._orders = Orders(
+            np.zeros(num_envs, np.int64),
+            np.zeros((num_envs, 3)),
+            np.zeros(num_envs, np.int64),
+            np.zeros((num_envs, 3)),
+        )
+        self._used = np.ones(num_envs, bool)
 
     @property
     def positions(self) -> Array:
@@ -80,28 +87,40 @@ class ShipBatch(Batch):
         return to_lon_lat(self.fleet.ships["at"])
 
     def _start(self, which: Array, options: dict[str, Any] | None) -> None:
+        if options is not None:
+            self._used[:] = True
+        if np.count_nonzero(self._used[which]):
+            self.fleet.ships["table"][which] = -1
+            self._draw_orders(self._used.nonzero()[0], options)
+        self._used[which] = True
+        self.fleet.launch(which, self._orders)
+
+    def _draw_orders(self, which: Array, options: dict[str, Any] | None) -> None:
+        orders, rng = self._orders, self.np_random
         if self._fixed:
-            self._group[which] = self.np_random.integers(len(self._fixed), size=len(which))
-        group = self._group[which]
+            self._group[which] = rng.integers(len(self._fixed), size=len(which))
+        group, orders.tables[which] = self._group[which], -1
         if options:
             self._set_journey(options)
-        else:
-            self.fleet.ships["table"][which] = -1
+        elif options is not None or self._journeys_left.min() <= 0:
             for one in set(group.tolist()):
                 if options is not None or self._journeys_left[one] <= 0:
                     self._renew(one, afresh=options is not None)
         self._journeys_left -= np.bincount(group, minlength=len(self._table))
-        pick = self.np_random.integers(_STARTS, size=len(which))
-        voyages = draw_voyages(self.settings, self.fleet.ocean.weather, self.np_random, len(which))
-        starts, waypoints = self._starts[group, pick], self._waypoints[group, pick]
-        self.fleet.launch(which, self._table[group], starts, waypoints, voyages)
+        pick = group, rng.integers(_STARTS, size=len(which))
+        orders.tables[which], orders.starts[which] = self._table[group], self._starts[pick]
+        orders.waypoints[which], self._used[which] = self._waypoints[pick], False
+        weather = self.fleet.ocean.weather
+        orders.voyages[which] = draw_voyages(self.settings, weather, rng, len(which))
 
-    def _observe_all_at_once(self) -> None:
+    def _seen(self) -> Array:
+        self.observations = self.fleet.observations = np.empty_like(self.observations)
         self.fleet.observe(self._all)
+        return self.observations
 
     def _renew(self, group: int, afresh: bool) -> None:
         spare = int(self._table[group]) ^ 1
-        if afresh or not (self.fleet.ships["table"] == spare).any():
+        if afresh or not (spare in self.fleet.ships["table"] or spare in self._orders.tables):
             reach_nm = STAGE_REACH_NM[self.settings.stage]
             if self._fixed:
                 (way, *starts), journeys = self._fixed[group], sys.maxsize

@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.lanes import LANES
-from pilotage_envs.ship.settings import Lookout, ShipSettings
+from pilotage_envs.ship.settings import Lookout, Ring, ShipSettings
 from pilotage_envs.ship.sphere import RADIUS_NM
 
 BOUND = 8.0
@@ -16,6 +16,8 @@ RAYS = tuple((math.cos(a), math.sin(a)) for a in np.radians([-60, -25, -8, 8, 25
 INSTRUMENTS = 14
 CLASSIC_INSTRUMENTS = (4, 8)
 """The range of them that the classic view has."""
+_SIDED_INSTRUMENTS = (2, 7, 8)
+"""The waves abeam, the north of the goal's bearing, and its side of the course."""
 _USUAL_SPEED = 0.9
 """The share of its calm speed at which a ship is expected to reach a sample point."""
 
@@ -51,7 +53,6 @@ class Fan(NamedTuple):
     aims: Array
     """(2 × rings, lanes) Scratch: the cosine and sine of each ring's middle from the course."""
     mask: Array
-    """The chart's, in 32-bit words."""
     lead: float
     """A sample is for this many times the hours that it would take to get there in a calm."""
     error_per_hour: float
@@ -62,9 +63,13 @@ class Fan(NamedTuple):
     charted: bool
 
 
+def _rings(lookout: Lookout) -> list[tuple[Ring, int]]:
+    return sorted(zip(lookout.rings, lookout.counts, strict=True))
+
+
 def make_fan(settings: ShipSettings, mask: Array) -> Fan:
     lookout, classic = settings.lookout, settings.lookout.view == "classic"
-    rings, counts = zip(*sorted(zip(lookout.rings, lookout.counts, strict=True)), strict=True)
+    rings, counts = zip(*_rings(lookout), strict=True)
     rings_nm, half_deg = np.array(rings, float).T
     ring_of = np.repeat(np.arange(len(rings)), counts)
     spread = np.hstack([np.linspace(-1, 1, count, endpoint=not classic) for count in counts])
@@ -75,7 +80,7 @@ def make_fan(settings: ShipSettings, mask: Array) -> Fan:
         ring_of,
         layout.astype(np.float32),
         np.zeros((2 * len(rings), LANES), np.float32),
-        mask.view(np.int32),
+        mask,
         1 / _USUAL_SPEED if lookout.foresight and not classic else 0.0,
         settings.forecast_error_nm / RADIUS_NM / 24,
         classic,
@@ -90,3 +95,22 @@ def observation_size(lookout: Lookout) -> int:
         return 2 * sum(lookout.counts) + len(range(*CLASSIC_INSTRUMENTS))
     trials = lookout.trials * A_TRIAL * len(TRIALS)
     return sum(lookout.counts) + len(lookout.rings) + len(RAYS) + INSTRUMENTS + trials
+
+
+def mirror(settings: ShipSettings) -> tuple[Array, Array, Array] | None:
+    """A voyage reflected in the equator, which swaps port and starboard: see `Recipe.mirror`.
+
+    A user's own forecasts and journeys may have a side to them that is worth learning.
+    """
+    lookout, own = settings.lookout, settings.forecasts or settings.journeys_file
+    if own or lookout.trials or lookout.view == "classic" or not settings.chart:
+        return None
+    sources = np.arange(observation_size(lookout))
+    signs, counts = np.ones(len(sources)), [count for _, count in _rings(lookout)]
+    *rings, bends, rays, instruments = np.split(
+        sources.copy(), np.cumsum([*counts, len(counts), len(RAYS)])
+    )
+    for row in (*rings, rays):
+        sources[row] = row[::-1]
+    signs[bends] = signs[instruments[list(_SIDED_INSTRUMENTS)]] = -1
+    return sources, signs, np.array([-1.0, *[1.0] * bool(settings.throttle)])

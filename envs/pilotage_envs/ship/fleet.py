@@ -1,6 +1,7 @@
 """Many ships on one ocean: the arrays behind `Ship-v0`, and the loops over them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,16 @@ PATIENCE = 3.0
 """A journey times out after this many times the hours of the shortest route."""
 
 
+class Orders(NamedTuple):
+    """A journey for each ship of a fleet."""
+
+    tables: Array
+    starts: Array
+    waypoints: Array
+    voyages: Array
+    """Rows of (knots, hour of departure, shift of the weather)."""
+
+
 class Fleet:
     """`count` ships, bound for up to `goals` different goals."""
 
@@ -71,13 +82,8 @@ class Fleet:
     def set_goal(self, table: int, way: Way) -> None:
         self._goals[table], self.ocean.signposts[table] = way
 
-    def launch(
-        self, which: Array, tables: Array, starts: Array, waypoints: Array, voyages: Array
-    ) -> None:
-        """Start ships toward goals. A row of `voyages` is (knots, hour, shift of the weather)."""
-        if not self._rules.chart:
-            waypoints = np.full_like(waypoints, GOAL)
-        _launch(self.ocean, self.ships, self._goals, which, tables, starts, waypoints, voyages)
+    def launch(self, which: Array, orders: Orders) -> None:
+        _launch(self.ocean, self._rules.chart, self.ships, self._goals, which, *orders)
 
     def step(self, actions: Array, live: Array, terms: Array, arrived: Array, late: Array) -> None:
         """Move the `live` ships, and write their reward terms and how their journeys ended."""
@@ -114,6 +120,7 @@ class Fleet:
 @kernel
 def _launch(
     ocean: Ocean,
+    charted: bool,
     ships: Array,
     goals: Array,
     which: Array,
@@ -122,12 +129,12 @@ def _launch(
     waypoints: Array,
     voyages: Array,
 ) -> None:
-    for k in range(len(which)):
-        ship = ships[which[k]]
+    for k in which:
+        ship = ships[k]
         put(ship.at, row(starts, k))
         put(ship.start, row(starts, k))
         put(ship.goal, row(goals, tables[k]))
-        ship.table, ship.waypoint = tables[k], waypoints[k]
+        ship.table, ship.waypoint = tables[k], waypoints[k] if charted else GOAL
         ship.speed_kn, ship.depart_hour, ship.shift_deg = row(voyages, k)
         ship.hours = ship.cost = ship.fuel = ship.strayed_nm = 0.0
         ship.blocked = ship.milestones = 0

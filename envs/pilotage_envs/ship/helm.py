@@ -24,6 +24,7 @@ from pilotage_envs.ship.weather import Clock, Weather
 
 STEP_NM = 60.0
 BLOCKED_HOURS = 1.0
+TRAIL = 16
 _NARROWS_NM = 2.0
 _REPLAN_AFTER_NM = 240.0
 _OPEN_WATER_NM = 2 * STEP_NM
@@ -52,6 +53,7 @@ SHIP = np.dtype(
         ("table", "i4"),  # the ship's row of signposts
         ("blocked", "i4"),  # moves rejected in a row
         ("milestones", "i4"),
+        ("trail", "i4", TRAIL),  # the waypoints last seen ahead: only a hint of what to load
     ],
     align=True,
 )

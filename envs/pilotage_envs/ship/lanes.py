@@ -18,6 +18,7 @@ from pilotage_envs.ship.sphere import Vector
 
 LANES = 32
 F: Any = np.float32
+U: Any = np.uint64  # such an index spares the check for a negative one
 
 
 @intrinsic(prefer_literal=True)

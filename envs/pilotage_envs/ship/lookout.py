@@ -9,8 +9,9 @@ from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import MASK_PER_DEG
 from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, sea_at, speed_kn
 from pilotage_envs.ship.fan import BOUND, CLASSIC_INSTRUMENTS, INSTRUMENTS, RAYS, Fan
-from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, clock_of, freedom, way_of
+from pilotage_envs.ship.helm import STEP_NM, TRAIL, Ocean, Ship, clock_of, freedom, way_of
 from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, two_cells, vector_in
+from pilotage_envs.ship.scout import load_trail
 from pilotage_envs.ship.sphere import (
     angle,
     cross,
@@ -22,7 +23,7 @@ from pilotage_envs.ship.sphere import (
     turned,
     vector,
 )
-from pilotage_envs.ship.wayfinding import waypoint_at
+from pilotage_envs.ship.wayfinding import GOAL, waypoint_at
 from pilotage_envs.ship.weather import Clock, Weather, between, cell_at, following, locate
 
 _RAY_NM = 1.25 * STEP_NM
@@ -57,6 +58,10 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         some = which[first : first + LANES]
         for lane, i in enumerate(some):
             _take_in(fan, ships[i], rows, lane)
+            load_trail(ocean, ships[i])
+            for column in range(0, points + 32, 16):
+                prefetch(out, i * out.shape[1] + column)
+        for lane, i in enumerate(some):
             _aim_rings(ocean, fan, ships[i], lane)
         _normalise(fan.aims, readings)
         for lot in range(0, points, _SLOTS):
@@ -71,6 +76,8 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         if fan.classic:
             _write(readings, *CLASSIC_INSTRUMENTS, some, out, 2 * points)
             continue
+        for lane in range(LANES):
+            prefetch(fan.mask, _mask_cell(frame[0, lane], frame[1, lane]) >> 5)
         _write(readings, 0, INSTRUMENTS, some, out, points + rings + len(RAYS))
         for lane, i in enumerate(some):
             for ring in range(rings):  # how far the route bends
@@ -116,18 +123,21 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, lane: int) -> None:
     abeam = cross(ahead, vector(ship.at))
     waypoint, a, a_nm = -1 if fan.classic else ship.waypoint, vector(ship.at), 0.0
     b, b_nm = waypoint_at(ocean.corners, way, waypoint)[0], ship.leg_nm
-    x, y = 1.0, 0.0
+    x, y, seen = 1.0, 0.0, 1
+    ship.trail[0] = waypoint
     for ring in range(len(fan.rings_nm)):
         range_nm = fan.rings_nm[ring]
         while b_nm < range_nm and waypoint >= 0:
             waypoint, a, a_nm = way.signposts[waypoint].next, b, b_nm
             b, beyond_nm = waypoint_at(ocean.corners, way, waypoint)
             b_nm = ship.to_go_nm - beyond_nm
+            ship.trail[np.uint64(seen)], seen = waypoint, min(seen + 1, TRAIL - 1)
         if a_nm > 0:
             share = min((range_nm - a_nm) / max(b_nm - a_nm, 1e-3), 1.0)
             centre = mix(1 - share, a, share, b)
             x, y = dot(centre, ahead), dot(centre, abeam)
         fan.aims[2 * ring, lane], fan.aims[2 * ring + 1, lane] = x, y
+    ship.trail[np.uint64(seen)] = GOAL
 
 
 @inlined
@@ -197,12 +207,13 @@ def _read_sample(
 
 
 @inlined
-def _mask_cell(lon: float, lat: float) -> float:
+def _mask_cell(lon: float, lat: float) -> int:
     rows, columns = F(180 * MASK_PER_DEG), F(360 * MASK_PER_DEG)
     row = min(max(F(0), np.floor((lat + F(90)) * F(MASK_PER_DEG))), rows - F(1))
     column = np.floor((lon + F(180)) * F(MASK_PER_DEG))
     column -= columns * np.floor((column + F(0.5)) * (F(1) / columns))
-    return row * columns + min(max(F(0), column), columns - F(1))
+    column = min(max(F(0), column), columns - F(1))
+    return np.int32(F(32) * (np.floor(column * F(1 / 32)) * (rows - F(1)) + row) + column)  # type: ignore[return-value]
 
 
 @inlined

@@ -10,8 +10,8 @@ import shapely
 
 from pilotage_envs.batch import Array
 
-OFFING_DEG = 0.1
-"""6 nautical miles."""
+OFFING_DEG = 0.125
+"""7.5 nautical miles."""
 SMALL_ISLAND_KM2 = 5000.0
 SOUND_DEG = 0.08
 """A small island that is this near to larger land is passed on its seaward side."""
@@ -22,8 +22,8 @@ _KM_PER_DEG = 111.2
 
 # The Dardanelles, the Bosporus and the Singapore Strait have one landmass on both sides.
 _FAIRWAYS = (
-    ((25.95, 40.0), (26.3, 40.05), (26.45, 40.22), (26.75, 40.41), (27.2, 40.54)),
-    ((28.98, 40.84), (29.05, 41.1), (29.18, 41.38)),
+    ((25.95, 40.0), (26.3, 40.05), (26.45, 40.22), (26.75, 40.41), (27.2, 40.54), (27.6, 40.8)),
+    ((28.96, 40.78), (29.05, 41.1), (29.21, 41.44)),
     ((103.3, 1.3), (103.55, 1.17), (103.75, 1.17), (103.95, 1.24), (104.5, 1.3)),
 )
 

@@ -23,7 +23,7 @@ _NAMES = {
     "PTLIS": "Lisbon", "KRPUS": "Busan", "INCCU": "Kolkata", "VNSGN": "Ho Chi Minh City|Saigon",
     "MYPKG": "Port Klang", "UAODS": "Odesa", "PFPPT": "Papeete|Tahiti", "PAONX": "Colón",
     "GRPIR": "Piraeus|Piraievs", "RULED": "Saint Petersburg|Sankt-Peterburg",
-    "BDCGP": "Chattogram", "USNYC": "New York|New York City",
+    "BDCGP": "Chattogram", "PHCEB": "Cebu", "USNYC": "New York|New York City",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",

@@ -9,46 +9,72 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, prefetch
 from pilotage_envs.ship.coast import SIDE, WIDE, on_grid
-from pilotage_envs.ship.helm import STEP_NM, Ocean
-from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
-from pilotage_envs.ship.sphere import RADIUS_NM, cross, cube_cell, cube_face, mix, vector
+from pilotage_envs.ship.helm import STEP_NM, TRAIL, Ocean, Ship, clock_of, freedom
+from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, vector_in
+from pilotage_envs.ship.sphere import RADIUS_NM, cross, cube_cell, cube_face, mix, position, vector
+from pilotage_envs.ship.weather import Clock, cell_at, locate
 
 _SPOTS = 5
-"""From a ship to the end of its step, and a step on along its course."""
+"""A ship, the end of its step, each side of that, and a step on along its course."""
+
+
+@inlined
+def _load_waypoint(ocean: Ocean, ship: Ship, waypoint: int) -> None:
+    prefetch(ocean.corners.points, 9 * waypoint + 1)
+    prefetch(ocean.signposts, ship.table * ocean.signposts.shape[1] + waypoint)
+
+
+@inlined
+def load_trail(ocean: Ocean, ship: Ship) -> None:
+    """The waypoints that the lookout followed a step ago, most of which it will follow again."""
+    for k in range(TRAIL):
+        if ship.trail[k] < 0:
+            break
+        _load_waypoint(ocean, ship, ship.trail[k])
 
 
 @inlined
 def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Array) -> None:
-    rows, cells, count = table(7, LANES, F), table(6, LANES, np.int32), 0
+    rows, cells = table(10, LANES, F), table(7, LANES, np.int32)
+    inshore, count = table(1, LANES, np.uint32)[0], 0
     rows[:] = 1
-    for i in some:
+    for lane, i in enumerate(some):
+        one_at_a_time()
         ship = ships[i]
-        waypoint = max(ship.waypoint, 0)
-        prefetch(ocean.corners.points, 9 * waypoint)
-        prefetch(ocean.corners.points, 9 * waypoint + 8)
-        prefetch(ocean.signposts, ship.table * ocean.signposts.shape[1] + waypoint)
-        put_in(rows, 0, count, vector(ship.at))
-        put_in(rows, 3, count, vector(ship.course))
-        rows[6, count] = max_turn * actions[i, 0]
+        _load_waypoint(ocean, ship, max(ship.waypoint, 0))
+        _load_waypoint(ocean, ship, max(ship.trail[1], 0))
+        prefetch(ocean.corners.points, 9 * max(ship.waypoint, 0) + 8)
+        put_in(rows, 0, lane, vector(ship.at))
+        put_in(rows, 3, lane, vector(ship.course))
+        rows[6, lane], rows[7, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
+        rows[8, lane], rows[9, lane] = clock_of(ship)
+        inshore[count] = lane
         count += ship.room_nm < 3 * STEP_NM
     for lane in range(LANES):
         p, course, turn = vector_in(rows, 0, lane), vector_in(rows, 3, lane), rows[6, lane]
-        ahead = mix(F(1) - F(0.45) * turn * turn, course, F(0.9) * turn, cross(course, p))
-        step, face = F(STEP_NM / RADIUS_NM), cube_face(p)
+        sine = turn * (F(1) - F(0.155) * turn * turn)
+        ahead = mix(F(1) - F(0.47) * turn * sine, course, sine, cross(course, p))
+        step, face = min(F(STEP_NM), rows[7, lane]) * F(1 / RADIUS_NM), cube_face(p)
         q = mix(F(1), p, step, ahead)
         (u, v), (qu, qv) = on_grid(p, face), on_grid(q, face)
-        ru, rv = on_grid(mix(F(1), q, step, course), face)
-        cells[0, lane], cells[1, lane] = _cell(face, u, v), _cell(face, (u + qu) / 2, (v + qv) / 2)
-        cells[2, lane], cells[3, lane] = (
-            _cell(face, qu, qv),
-            _cell(face, (qu + ru) / 2, (qv + rv) / 2),
-        )
+        ru, rv = on_grid(mix(F(1), q, F(STEP_NM / RADIUS_NM), course), face)
+        cells[0, lane], cells[1, lane] = _cell(face, u, v), _cell(face, qu, qv)
+        cells[2, lane], cells[3, lane] = _cell(face, qu - 1, qv), _cell(face, qu + 1, qv)
         cells[4, lane], cells[5, lane] = _cell(face, ru, rv), cube_cell(q, SIDE)
-    for lane in range(count):
+    for lane in range(LANES):
+        p, course = vector_in(rows, 0, lane), vector_in(rows, 3, lane)
+        lon, lat, _, _ = position(mix(F(1), p, F(0.4 * STEP_NM / RADIUS_NM), course), course)
+        clock = Clock(rows[8, lane], rows[9, lane])
+        cells[6, lane] = cell_at(ocean.weather, locate(ocean.weather, clock, lon, lat))
+    _, columns, frames = ocean.weather.waves.shape
+    for lane in range(LANES):
+        for beside in (0, frames, columns * frames, (columns + 1) * frames):
+            prefetch(ocean.weather.waves, cells[6, lane] + beside)
+    for lane in inshore[:count]:
         prefetch(ocean.coast.room_nm, cells[_SPOTS, lane])
         for spot in range(_SPOTS):
             prefetch(ocean.coast.first, cells[spot, lane])
-    for lane in range(count):
+    for lane in inshore[:count]:
         for spot in range(_SPOTS):
             first = 6 * ocean.coast.first[np.uint32(cells[spot, lane])]
             prefetch(ocean.coast.arcs, first)

@@ -1,10 +1,11 @@
 """From places to water, and from water to legs that keep to the open sea.
 
-Two charts serve. The plain one has only land. The open one also bars the inshore waters and the
+Two charts serve. The plain one has only land. The open one also bars inshore waters, shoals and
 ice, and is the one that pilots steer on; the plain one joins it to ends that it lacks.
 """
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.sphere import distances_nm, to_lon_lat, to_points
 from pilotage_envs.ship.warmup import compiling_if_slow
-from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way
+from pilotage_envs.ship.wayfinding import NO_WAY, Way
 
 MAX_MOVE_KM = 150.0
 KM_PER_NM = 1.852
@@ -27,6 +28,9 @@ NEAR_NM = 20.0
 """A ship goes directly if that is within this of its ways to and from the open sea alone."""
 _HOP_NM, _DETOUR = 300.0, 1.25
 """It also does so on a hop between inshore ends that the open sea would lengthen this much."""
+_FURTHER_NM, _MOUTHS = 30.0, 3
+"""An inshore end has up to this many ways out, none longer than the shortest by more than that."""
+_REACHES_KM = (80.0, 250.0, 1000.0, 5000.0)
 _SEAS = ((-30.0, 0.0), (51.0, 42.0))
 """The ocean and the Caspian. Other water is lagoons and creeks that are too narrow to leave."""
 
@@ -71,14 +75,14 @@ def lon_lat(point: Point | Array) -> tuple[float, float]:
     return lon, lat
 
 
-def _first_sailable(chart: Chart, points: Array) -> Array | None:
+def _first_sailable(chart: Chart, points: Array) -> int | None:
     """The first of some points that is in water from which a ship can get to sea."""
     for first in range(0, len(points), 16):
         some = points[first : first + 16]
         ways = (way_to(chart, tuple(sea)) for sea in to_points(np.array(_SEAS)))
         reached = np.any([chart.first_waypoints(way, some) != NO_WAY for way in ways], axis=0)
         if (sailable := reached & chart.afloat(some)).any():
-            return some[sailable.argmax()]
+            return first + int(sailable.argmax())
     return None
 
 
@@ -100,36 +104,44 @@ def _shore(chart: Chart, centre: Array, reach_km: float) -> Array:
 
 def nearest_water(chart: Chart, point: Array) -> Array | None:
     """The nearest water is on the point's own side of any isthmus: no other is in between."""
-    water = _first_sailable(chart, point[None])
-    for reach_km in (15.0, MAX_MOVE_KM):
-        if water is None:
-            water = _first_sailable(chart, _shore(chart, point, reach_km))
-    return water
+    for reach_km in (0.0, 15.0, MAX_MOVE_KM):
+        points = _shore(chart, point, reach_km) if reach_km else point[None]
+        if (first := _first_sailable(chart, points)) is not None:
+            return points[first]
+    return None
 
 
-def _by_sea_nm(chart: Chart, way: Way, points: Array) -> Array:
-    waypoints = chart.first_waypoints(way, points)
-    direct = waypoints == GOAL
-    turns = np.where(direct[:, None], way.goal, chart.corners.points[waypoints, :3])
-    beyond_nm = np.where(direct, 0, way.signposts["to_go_nm"][waypoints])
-    return np.where(waypoints == NO_WAY, np.inf, distances_nm(points, turns) + beyond_nm)
+def _edges(plain: Chart, chart: Chart, end: Point) -> tuple[Array, Array]:
+    """The edge of the open sea where it is about the nearest to an end by sea, and how near."""
+    for reach_km in _REACHES_KM:
+        shore = _shore(chart, np.array(end), reach_km)
+        shore = shore[chart.afloat(shore)]
+        away_nm = plain.directions(way_to(plain, end), shore)[1]
+        order = np.argsort(away_nm)[: np.count_nonzero(np.isfinite(away_nm))]
+        if (first := _first_sailable(chart, shore[order])) is not None:
+            most_nm = away_nm[order[first]] + _FURTHER_NM
+            if KM_PER_NM * most_nm < reach_km or reach_km == _REACHES_KM[-1]:
+                near = order[first : np.count_nonzero(away_nm < most_nm)]
+                return shore[near], away_nm[near]
+    raise NoAnswerError("There is no way to the open sea.")
 
 
 @functools.lru_cache(maxsize=4096)
-def _out_to_sea(plain: Chart, barred: tuple[str, ...], end: Point) -> Array:
-    """The shortest way from an end to the open sea: just the end, if it is there already."""
-    chart, point = load_chart(barred=barred), np.array(end)
-    if _first_sailable(chart, point[None]) is not None:
-        return point[None]
-    way, reaches_km = way_to(plain, end), (25.0, 150.0, 1000.0, 5000.0)
-    for reach_km in reaches_km:
-        shore = _shore(chart, point, reach_km)
-        shore = shore[chart.afloat(shore)]
-        away_km = KM_PER_NM * _by_sea_nm(plain, way, shore)
-        near = np.count_nonzero(away_km < (reach_km if reach_km < reaches_km[-1] else np.inf))
-        if (edge := _first_sailable(chart, shore[np.argsort(away_km)[:near]])) is not None:
-            return plain.shortest(edge, way)[::-1]
-    raise NoAnswerError("There is no way to the open sea.")
+def _ways_out(plain: Chart, chart: Chart, barred: tuple[str, ...], end: Point) -> list[Array]:
+    """The shortest way from an end to the open sea, and any that is little longer but comes out
+    far from it, as at the other mouth of a sound. Just the end, if it is in the open sea."""
+    gateless, point = load_chart(barred=barred), np.array(end)
+    if _first_sailable(gateless, point[None]) is not None:
+        return [point[None]]
+    shore, away_nm = _edges(plain, gateless, end)
+    ways: list[Array] = []
+    while len(ways) < _MOUTHS and (first := _first_sailable(gateless, shore)) is not None:
+        ways.append(plain.shortest(shore[first], way_to(plain, end))[::-1])
+        round_nm = away_nm[first] + chart.directions(way_to(chart, tuple(shore[first])), shore)[1]
+        elsewhere = round_nm > 2 * away_nm + NEAR_NM
+        elsewhere[: first + 1] = False
+        shore, away_nm = shore[elsewhere], away_nm[elsewhere]
+    return ways
 
 
 @functools.lru_cache(maxsize=4096)
@@ -150,7 +162,7 @@ class Seaways:
 
     def __init__(self, closed: tuple[str, ...], avoid_ice: bool) -> None:
         self.closed, self._avoid_ice = closed, avoid_ice
-        self._barred = ("offing", "ice") if avoid_ice else ("offing",)
+        self._barred = ("offing", "shoals", *["ice"] * avoid_ice)
         with compiling_if_slow():
             self._plain = load_chart(closed=closed)
             self.chart = load_chart(closed=closed, barred=self._barred)
@@ -158,8 +170,8 @@ class Seaways:
     def berth(self, place: Place) -> Berth:
         return _berth(place, self._avoid_ice)
 
-    def out_to_sea(self, end: Berth) -> Array:
-        return _out_to_sea(self._plain, self._barred, end.point)
+    def ways_out(self, end: Berth) -> list[Array]:
+        return _ways_out(self._plain, self.chart, self._barred, end.point)
 
     def leg(self, start: Berth, goal: Berth) -> Leg:
         try:
@@ -170,8 +182,13 @@ class Seaways:
                 f"There is no way by sea from {start.place} to {goal.place}{closed}."
             ) from None
 
+    def _through_nm(self, before: Array, after: Array) -> float:
+        free_nm = self.chart.directions(way_to(self.chart, tuple(after[0])), before[-1:])[1][0]
+        return length_nm(before) + free_nm + length_nm(after)
+
     def _leg(self, start: Berth, goal: Berth) -> Leg:
-        before, after = self.out_to_sea(start), self.out_to_sea(goal)[::-1]
+        pairs = itertools.product(self.ways_out(start), [way[::-1] for way in self.ways_out(goal)])
+        before, after = min(pairs, key=lambda pair: self._through_nm(*pair))
         inshore_ends = (len(before) > 1) + (len(after) > 1)
         near_nm = length_nm(before) + length_nm(after) + NEAR_NM * bool(inshore_ends)
         hop_nm = _HOP_NM * (inshore_ends == 2)

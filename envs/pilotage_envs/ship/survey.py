@@ -24,9 +24,10 @@ from pilotage_envs.ship.sphere import (
 BARRIER_DEG = 0.004
 OUTLINE_DEG = 0.011
 _COASTAL_NM = 15.0
+_POND_SQUARE_DEG = 0.1
 
 
-def survey(land: shapely.Geometry) -> dict[str, Array]:
+def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
     barrier, outline = widened(land, BARRIER_DEG), widened(land, OUTLINE_DEG)
     shore, coastal_distance = _index_coast(barrier)
     points = _find_corners(outline, barrier)
@@ -54,10 +55,23 @@ def survey(land: shapely.Geometry) -> dict[str, Array]:
         "links_nm": graph.data.astype(np.float32),
         "sea_ends": ends[:60_000],
         "coast_ends": ends[np.isfinite(coastal_distance(ends))],
-        "mask": np.packbits(land_mask(land, coast.MASK_PER_DEG), bitorder="little"),
+        "mask": _strips(land_mask(land, coast.MASK_PER_DEG)),
         "land_wkb": np.frombuffer(land.wkb, np.uint8),
-        "outline_wkb": np.frombuffer(outline.wkb, np.uint8),
+        "outline_wkb": np.frombuffer((outline if ponds else _without_ponds(outline)).wkb, np.uint8),
     }
+
+
+def _without_ponds(outline: shapely.Geometry) -> shapely.Geometry:
+    """A pond may see the sea through a slit in the barrier, and so seem a part of it."""
+    globe = shapely.box(-181, -89.9, 181, 89.9)
+    waters = shapely.get_parts(globe - outline)
+    seas = shapely.multipolygons(waters[shapely.area(waters) > _POND_SQUARE_DEG])
+    return globe - seas
+
+
+def _strips(mask: Array) -> Array:
+    strips = mask.reshape(len(mask), -1, 32).swapaxes(0, 1)
+    return np.packbits(strips, bitorder="little").view(np.int32)
 
 
 def _largest(area: shapely.Geometry) -> shapely.Geometry:

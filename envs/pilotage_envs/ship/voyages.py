@@ -9,7 +9,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.dynamics import sail_route, throttled
 from pilotage_envs.ship.env import action_space, draw_voyages
-from pilotage_envs.ship.fleet import Fleet
+from pilotage_envs.ship.fleet import Fleet, Orders
 from pilotage_envs.ship.generator import Destination, destination_of, draw_destination
 from pilotage_envs.ship.helm import setting_out
 from pilotage_envs.ship.optimum import optimal_route
@@ -69,7 +69,7 @@ class Voyages:
         tables = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
         which = np.arange(len(voyages))
         self._waypoints = np.concatenate(waypoints)
-        self.fleet.launch(which, tables, np.vstack(starts), self._waypoints, voyages)
+        self.fleet.launch(which, Orders(tables, np.vstack(starts), self._waypoints, voyages))
         self._ready = self.fleet.ships.copy()
         self._voyages, self._tables = voyages, tables
 

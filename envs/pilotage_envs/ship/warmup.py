@@ -57,7 +57,7 @@ def landless() -> dict[str, Array]:
         "links_nm": np.zeros(0, np.float32),
         "sea_ends": np.zeros((0, 3)),
         "coast_ends": np.zeros((0, 3)),
-        "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 8, np.uint8),
+        "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 32, np.int32),
     }
     for array in arrays.values():
         array.flags.writeable = False

@@ -1,15 +1,15 @@
 """The shortest way by sea from any point to one goal."""
 
-import heapq
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import compiled, inlined, kernel
+from pilotage_envs.jit import compiled, inlined, kernel, prefetch
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
 from pilotage_envs.ship.corners import CLOSE_NM, NEAR, SIDE, Corners, may_turn_at, normals
+from pilotage_envs.ship.lanes import U
 from pilotage_envs.ship.sphere import Vector, cross, cube_cell, dot, mix, row, toward
 
 GOAL = -1
@@ -20,7 +20,7 @@ SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
 CLEAR_AHEAD_NM = 60.0
 _DETOUR_NM = 80.0
 _THERE_NM = 1e-3
-U: Any = np.uint64  # such an index spares the check for a negative one
+_BUCKET_NM, _BUCKETS = 2.0, 8192  # they are used round and round, and span the longest link
 
 
 class Links(NamedTuple):
@@ -74,19 +74,22 @@ def first_waypoint(
     if toward(p, way.goal)[1] < min(bound_nm, within_nm) and in_sight(coast, p, way.goal):
         return GOAL
     cell, hopeful = cube_cell(p, SIDE), U(0)
-    # Each sieve counts where it might branch, as few corners pass and a wrong guess is dear.
-    for k in range(U(corners.first[cell]), U(corners.first[cell + 1])):
-        if corners.least_nm[k] > within_nm:
-            break
+    first = end = U(corners.first[cell])
+    # In passes, each of which starts the loads of the next: all this is far from the cache.
+    while end < U(corners.first[cell + 1]) and corners.least_nm[end] <= within_nm:
+        prefetch(way.signposts, corners.seen[end])
+        end += U(1)
+    for k in range(first, end):
         scratch[1, hopeful] = i = U(corners.seen[k])
         hopeful += U(corners.least_nm[k] + way.signposts[i].to_go_nm < bound_nm)
-    turning = U(0)
     for k in range(hopeful):
-        scratch[1, turning] = i = U(scratch[1, k])
-        turning += U(may_turn_at(corners.points, i, p))
+        prefetch(corners.points, 9 * scratch[1, k])
+        prefetch(corners.points, 9 * scratch[1, k] + 8)
     count, anywhere = 0, within_nm == math.inf
-    for k in range(turning):
+    for k in range(hopeful):
         i = U(scratch[1, k])
+        if not may_turn_at(corners.points, i, p):
+            continue
         near = anywhere and dot(p, row(corners.points, i)) > NEAR
         if near or _bends_round(corners, way, p, i):
             leg_nm, beyond_nm = toward(p, row(corners.points, i))[1], way.signposts[i].to_go_nm
@@ -152,31 +155,59 @@ def next_waypoint(
 
 @kernel
 def first_waypoints(
-    coast: Coast, corners: Corners, way: Way, points: Array, scratch: Array, out: Array
+    coast: Coast, corners: Corners, way: Way, points: Array, scratch: Array, out: Array, nm: Array
 ) -> None:
     for i in range(len(points)):
         out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, math.inf, math.inf)
+        point, beyond_nm = waypoint_at(corners, way, out[i])
+        nm[i] = toward(row(points, i), point)[1] + beyond_nm
+
+
+@inlined
+def _unqueue(queue: Array, i: int) -> None:
+    """Each bucket is a ring of corners and one head. A row is the items before and after one."""
+    before, after = queue[i, 0], queue[i, 1]
+    queue[U(before), 1], queue[U(after), 0] = after, before
+    queue[i, 0] = queue[i, 1] = i
+
+
+@inlined
+def _requeue(queue: Array, i: int, to_go_nm: float) -> None:
+    _unqueue(queue, i)
+    head = len(queue) - _BUCKETS + int(to_go_nm * (1 / _BUCKET_NM)) % _BUCKETS
+    last = queue[U(head), 0]
+    queue[i, 0], queue[i, 1], queue[U(last), 1], queue[U(head), 0] = last, head, i, i
 
 
 @compiled
 def post_signs(coast: Coast, corners: Corners, links: Links, way: Way) -> None:
-    """Fill `way.signposts` by Dijkstra's algorithm. SciPy's would need the goal in the matrix."""
-    to_go_nm = np.full(len(corners.points), np.inf, np.float32)
-    onward = np.full(len(corners.points), NO_WAY, np.int32)
-    cell = cube_cell(way.goal, SIDE)
-    queue = [(np.float32(0), np.int32(0)) for _ in range(0)]
+    """Fill `way.signposts` by Dijkstra's algorithm with Dial's buckets, which beat a heap."""
+    count, cell = len(corners.points), cube_cell(way.goal, SIDE)
+    to_go_nm, onward = np.full(count, np.inf, np.float32), np.full(count, NO_WAY, np.int32)
+    queue = np.empty((count + _BUCKETS, 2), np.int32)
+    for i in range(len(queue)):
+        queue[i, 0] = queue[i, 1] = i
     for k in range(corners.first[cell], corners.first[cell + 1]):
         i = corners.seen[k]
         corner = row(corners.points, i)
         if may_turn_at(corners.points, i, way.goal) and in_sight(coast, way.goal, corner):
             to_go_nm[i], onward[i] = toward(way.goal, corner)[1], GOAL
-            heapq.heappush(queue, (to_go_nm[i], i))
-    while queue:
-        here_nm, i = heapq.heappop(queue)
-        if here_nm == to_go_nm[i]:
-            way.signposts[i].to_go_nm, way.signposts[i].next = here_nm, onward[i]
-            for k in range(links.first[i], links.first[i + 1]):
-                j, there_nm = links.to[k], here_nm + links.nm[k]
-                if there_nm < to_go_nm[j]:
-                    to_go_nm[j], onward[j] = there_nm, i
-                    heapq.heappush(queue, (there_nm, j))
+            _requeue(queue, i, to_go_nm[i])
+    bucket, last = 0, _BUCKETS
+    while bucket < last:
+        head = count + bucket % _BUCKETS
+        while queue[head, 1] != head:
+            here, last = queue[head, 1], bucket + _BUCKETS
+            _unqueue(queue, here)
+            if queue[head, 1] != head:
+                prefetch(links.to, links.first[queue[head, 1]])
+                prefetch(links.nm, links.first[queue[head, 1]])
+            here_nm = to_go_nm[here]
+            for link in range(U(links.first[here]), U(links.first[here + 1])):
+                there, there_nm = U(links.to[link]), here_nm + links.nm[link]
+                if there_nm < to_go_nm[there]:  # one in this very bucket may so be taken twice
+                    to_go_nm[there], onward[there] = there_nm, here
+                    _requeue(queue, links.to[link], there_nm)
+        bucket += 1
+    for i in range(count):
+        way.signposts[i].to_go_nm, way.signposts[i].next = to_go_nm[i], onward[i]
