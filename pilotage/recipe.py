@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pilotage.policy import Policy
+from pilotage_envs.batch import Array
 from pilotage_envs.settings import WorldSettings
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ class Cases:
         return seed_for(self.split, self.number)
 
 
+Mirror = tuple[Array, Array, Array]
+"""An observation `x` is `x[sources] * signs` in a mirror, and an action is `a * action_signs`."""
 Judge = Callable[[Policy, Any, Cases], dict[str, Any]]
 
 
@@ -71,3 +74,5 @@ class Recipe:
     test_episodes: int = 100
     draw: "Callable[[Policy, Any], Figure] | None" = None
     """A picture of a policy at work, given the world's settings."""
+    mirror: Callable[[Any], Mirror | None] | None = None
+    """For `algo.mirror`: how the world with these settings looks in a mirror, if it looks alike."""

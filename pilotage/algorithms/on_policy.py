@@ -15,6 +15,7 @@ from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage.algorithms.surrogate import Batch, Surrogate, standardised
+from pilotage.algorithms.symmetry import Twins, mirror_of
 from pilotage.job import Job
 from pilotage.startup import local_cpus
 from pilotage_envs.batch import Array
@@ -113,6 +114,13 @@ class OnPolicyLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
         self.surrogate = Surrogate(self.model, self.device)
+        mirror = mirror_of(self.job, self.model)
+        self._twins = Twins(self.model, mirror, self.device) if mirror else None
+        if self._twins:
+            self._twins.tie(self._vector.data)
+
+    def descend(self, gradient: Tensor) -> None:
+        super().descend(self._twins.mean(gradient) if self._twins else gradient)
 
     def _idle_cpus(self) -> int:
         waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))

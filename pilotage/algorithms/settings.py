@@ -63,6 +63,10 @@ class OnPolicy(Learning):
     """If set, the deviation is not learned but moves to this by the end of the budget."""
     state_std: bool = False
     """Whether the network gives the log deviation too, within -5 to 2. It tends to collapse."""
+    mirror: bool = False
+    """Whether to tie the weights so that mirror images get mirrored actions. It needs a world that
+    has a mirror, continuous actions, the default networks with even widths, and no
+    `normalise_observations`, and otherwise does nothing."""
     normalise_observations: bool = True
 
     @model_validator(mode="after")

@@ -10,7 +10,8 @@ KEYS = ("saving_share", "success_rate", "cost_ratio", "ten_journeys_finished")
 SEEDS = 5
 _USUAL = {
     "steps": 2.4e6,
-    "settings": {"validation.times": 4, "validation.episodes": 256},
+    # Some arms cannot have a mirror, so none has.
+    "settings": {"validation.times": 4, "validation.episodes": 256, "algo.mirror": False},
 }
 _SMOKE = {
     "steps": 4000,

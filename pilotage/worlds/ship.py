@@ -75,6 +75,7 @@ RECIPE = Recipe(
             "algo.action_std": 0.35,
             "algo.action_std_end": 0.12,
             "algo.precision": "auto",
+            "algo.mirror": True,
         },
         "ppo": {"algo.horizon": 16, "algo.epochs": 2, "algo.minibatch": 2048, "algo.lr": 3e-3},
         "a2c": {"algo.horizon": 16, "algo.lr": 3e-3},
@@ -99,4 +100,5 @@ RECIPE = Recipe(
     validation_episodes=512,
     test_episodes=1000,
     draw=later("pilotage.ship.judge:draw"),
+    mirror=later("pilotage_envs.ship.fan:mirror"),
 )
