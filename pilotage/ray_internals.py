@@ -66,6 +66,12 @@ def build_algorithm(config: Any) -> Any:
         return config.build_algo()
 
 
+def spaces_from_own_runner() -> AbstractContextManager[Any]:
+    """RLlib asks a worker, and so builds the learner only after that worker has started."""
+    method = "ray.rllib.env.env_runner_group.EnvRunnerGroup.get_spaces"
+    return mock.patch(method, lambda group: group.local_env_runner.get_spaces())
+
+
 def _private_rendezvous() -> AbstractContextManager[Any]:
     """Torch's TCP rendezvous listens on every address, so on a loopback Ray use a file instead."""
     if ray.util.get_node_ip_address() != "127.0.0.1":

@@ -13,7 +13,7 @@ from ray.tune import Trainable
 from pilotage.algorithms.episodes import summarise
 from pilotage.algorithms.runner import Order
 from pilotage.job import Job
-from pilotage.ray_internals import RUNNERS_SYNC_THEMSELVES
+from pilotage.ray_internals import RUNNERS_SYNC_THEMSELVES, spaces_from_own_runner
 from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
@@ -46,6 +46,7 @@ class ArrayConfig(AlgorithmConfig):
             num_env_runners=job.workers,
             broadcast_env_runner_states=False,
             merge_env_runner_states=False,
+            validate_env_runners_after_construction=False,  # it only waits, and logs
         )
         self.debugging(log_sys_usage=False)
         self.learners(num_learners=job.learners, num_gpus_per_learner=job.gpus)
@@ -75,7 +76,8 @@ class ArrayAlgorithm(Algorithm):
         return ArrayConfig(cls)
 
     def setup(self, config: Any) -> None:
-        super().setup(config)
+        with spaces_from_own_runner():
+            super().setup(config)
         self.stage: int | None = None
         self.progress, self.env_steps, self.rounds = 0.0, 0, 1
         self.curves: dict[str, float] = {}

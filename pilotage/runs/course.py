@@ -1,5 +1,6 @@
 """Training one job to the end of its budget, with all that goes into its folder."""
 
+import gc
 import io
 import json
 import time
@@ -59,7 +60,8 @@ class _Course:
                 improved = self._validate()
             if over or improved or time.monotonic() > self.saved + CHECKPOINT_EVERY_S:
                 self._save(improved)
-            if over or tally.seconds > self.logged[1] + 2 or progress > self.logged[2] + 0.01:
+            due = tally.seconds > self.logged[1] + 2 or progress > self.logged[2] + 0.01
+            if over or due or not self.logged[0]:
                 self._log(progress)
 
     def _validate(self) -> bool:
@@ -91,6 +93,7 @@ def draw(job: Job, policy: Policy) -> bytes:
     assert job.recipe.draw
     png = io.BytesIO()
     job.recipe.draw(policy, job.judged_world).savefig(png, format="png", dpi=100)
+    gc.collect()  # a figure is megabytes in reference cycles, which training seldom collects
     return png.getvalue()
 
 

@@ -1,14 +1,18 @@
 import errno
+import gc
 import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import pilotage
 from pilotage import Policy
+from pilotage.job import Job
 from pilotage.runs.board import read_curves
+from pilotage.runs.course import draw
 from pilotage.runs.folder import RunFolder
 from pilotage.runs.training import Training
 from pilotage_envs.errors import InputError, NoAnswerError
@@ -18,6 +22,16 @@ LADDER = "toy_worlds:LADDER"
 
 def train(steps=3000, **options):
     return pilotage.train(LADDER, steps=steps, workers=0, **options)
+
+
+def test_a_picture_leaves_no_figure_in_memory():
+    def figures():
+        return sum(type(one) is Figure for one in gc.get_objects())
+
+    job = Job.resolve("sixth_world:RECIPE")
+    policy, before = Training(job).policy(), figures()
+    assert draw(job, policy).startswith(b"\x89PNG")
+    assert figures() <= before
 
 
 def test_a_run_explains_itself(cli):
