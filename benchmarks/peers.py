@@ -107,6 +107,7 @@ class Stable:
             own |= {"n_steps": options.horizon, "gae_lambda": options.gae_lambda}
             network["log_std_init"] = float(np.log(options.action_std))
         if job.algo_name == "ppo":
+            network["ortho_init"] = True
             own |= {"batch_size": size, "n_epochs": options.epochs}
         kind = getattr(importlib.import_module(library), job.algo_name.upper())
         self.model = kind("MlpPolicy", _as_vec_env(job), policy_kwargs=network, device="cpu", **own)
@@ -117,9 +118,13 @@ class Stable:
     def __call__(self) -> float:
         """Learn for four batches, with schedules at `progress`."""
         model, options, before = self.model, self.options, self.model.num_timesteps
-        if hasattr(model.policy, "log_std") and options.action_std_end:
+        if getattr(options, "action_std_end", None):
             std = options.action_std + self.progress * (options.action_std_end - options.action_std)
-            model.policy.log_std.requires_grad_(False).fill_(np.log(std))
+            if hasattr(model.policy, "log_std"):
+                model.policy.log_std.requires_grad_(False).fill_(np.log(std))
+            else:
+                weights = model.policy.actor_state.params["params"]
+                weights["log_std"] = 0 * weights["log_std"] + float(np.log(std))
         model.learn(4 * self.batch, reset_num_timesteps=False, log_interval=None)
         return model.num_timesteps - before
 
@@ -129,6 +134,12 @@ class Stable:
             return self.model.predict(rows, deterministic=True)[0][: len(seen)]
 
         return act
+
+    def finish_sampling(self) -> None:
+        """It does nothing between calls."""
+
+    def close(self) -> None:
+        """It has no workers."""
 
 
 def _as_vec_env(job: Job) -> Any:

@@ -1,18 +1,20 @@
 """Seconds until PPO steers ships with a `saving_share` of 0.6: Pilotage against its peers.
 
-All have the settings that were tuned for the ship world, and schedules that end at 2 million steps.
-The clock stops while a policy is judged, on 1,000 test journeys, every 130,000 steps.
+The clock stops while a policy is judged, on 1,000 test journeys. With --tune, each contender tries
+the same settings for the same time, on seeds and journeys of their own; the best are in `TUNED`.
 """
 
 import argparse
+import functools
 import json
 import math
 import multiprocessing
 import statistics
 import sys
 import time
+from collections.abc import Callable, Generator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from typing import Any
 
 import peers
@@ -21,71 +23,131 @@ from throughput import Pilotage
 from pilotage import startup
 from pilotage.commands import table
 from pilotage.job import Job
-from pilotage.recipe import Cases
+from pilotage.recipe import Cases, Split
 from pilotage_envs.ship.env import weather_for
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.voyages import Voyages, costs_of
 
-TARGET, SCHEDULE, MOST, EVERY = 0.6, 2e6, 5e6, 1.3e5
+TARGET, MOST_STEPS, EVERY_STEPS = 0.6, 5e6, 60_000
+TUNING_SEEDS, TUNING_S = (10, 11), 8.0
+_QUICK = {"algo.gae_lambda": 0.7, "world.reward.collision": 0.5}
+CANDIDATES: list[tuple[float, dict[str, Any]]] = [
+    (4e6, {}),
+    (4e6, _QUICK),
+    (2e6, _QUICK),
+    (4e6, _QUICK | {"algo.lr": 1.5e-3}),
+    (4e6, _QUICK | {"algo.lr": 6e-3}),
+    (4e6, _QUICK | {"algo.epochs": 1}),
+    (4e6, _QUICK | {"algo.epochs": 1, "algo.minibatch": 4096, "algo.lr": 6e-3}),
+    (4e6, _QUICK | {"algo.envs": 512, "algo.minibatch": 1024}),
+]
+"""The steps at which the schedules end, and the changes to the ship's defaults."""
+TUNED = {"pilotage": 0, "sb3": 0, "sbx": 0}
+Journeys = tuple[Split, int]
+Pause = tuple[Any, float, float]
 
 
-def _voyages() -> Voyages:
-    settings, seed = ShipSettings(), Cases("test", 0).seed
-    return Voyages.drawn(settings, weather_for(settings, seed), 1000, seed, a_goal=8)
+@functools.cache
+def _voyages(split: Split, count: int) -> Voyages:
+    settings, seed = ShipSettings(), Cases(split, 0).seed
+    return Voyages.drawn(settings, weather_for(settings, seed), count, seed, a_goal=8)
 
 
-def _race(build: Any, job: Job, options: dict[str, Any], cost: float) -> dict[str, float]:
-    began = time.perf_counter()
-    with startup.ray_running(None) if job.workers else nullcontext():
-        trainee = build(job, **options)
-        steps, seconds, set_up = trainee(), 0.0, time.perf_counter() - began
-        voyages, judged = _voyages(), 0.0
-        while steps < MOST:
-            trainee.progress, began = min(steps / SCHEDULE, 1), time.perf_counter()
-            steps += trainee()
+def _references(journeys: Journeys) -> tuple[float, float]:
+    voyages = _voyages(*journeys)
+    return costs_of(voyages.shortest()).sum(), costs_of(voyages.optimal()).sum()
+
+
+def _share(trainee: Any, journeys: Journeys, shortest: float, optimal: float) -> float:
+    cost = costs_of(_voyages(*journeys).piloted(trainee.pilot())).sum()
+    return (shortest - cost) / (shortest - optimal)
+
+
+def _learning(name: str, candidate: int, seed: int) -> Generator[Pause, None, None]:
+    """A trainee, its steps and its seconds, at each pause. Its first call counts as setting up."""
+    (schedule, settings), cpus = CANDIDATES[candidate], startup.local_cpus()
+    job = Job.resolve("ship", settings=settings, seed=seed)
+    if name == "pilotage":
+        trainee: Any = Pilotage(job.replace(workers=job.trainer.default_workers(job.algo, cpus)))
+    else:
+        trainee = peers.Stable(job, **peers.stable_set_ups(cpus, "ppo")[name][-1])
+    with closing(trainee):
+        steps, seconds = trainee(), 0.0
+        while True:
+            yield trainee, steps, seconds
+            began, pause = time.perf_counter(), steps + EVERY_STEPS
+            while steps < pause:
+                trainee.progress = min(steps / schedule, 1)
+                steps += trainee()
+            trainee.finish_sampling()  # or a worker would go on while the clock is stopped
             seconds += time.perf_counter() - began
-            if steps > judged + EVERY:
-                judged, began = steps, time.perf_counter()
-                if costs_of(voyages.piloted(trainee.pilot())).sum() <= cost:
-                    return {
-                        "steps": steps,
-                        "training_s": seconds,
-                        "with_set_up_s": set_up + seconds,
-                    }
-                # A worker samples one batch ahead while the clock is stopped. That is not free.
-                batch = job.algo.envs * job.algo.horizon
-                seconds *= 1 + bool(job.workers) * batch / steps
-    return dict.fromkeys(("steps", "training_s", "with_set_up_s"), math.inf)
+
+
+def _race(name: str, seed: int, share: Callable[[Any], float]) -> dict[str, float]:
+    began, judged = time.perf_counter(), 0.0
+    with (
+        startup.ray_running(None) if name == "pilotage" else nullcontext(),
+        closing(_learning(name, TUNED[name], seed)) as pauses,
+    ):
+        for trainee, steps, seconds in pauses:
+            if not seconds:
+                set_up_s = time.perf_counter() - began
+            elif steps > MOST_STEPS:
+                break
+            elif steps > 1.08 * judged:
+                judged = steps
+                if share(trainee) >= TARGET:
+                    return {"steps": steps, "training_s": seconds, "set_up_s": set_up_s}
+    return {"steps": math.inf, "training_s": math.inf, "set_up_s": set_up_s}
+
+
+def _tune(name: str, share: Callable[[Any], float]) -> list[float]:
+    """Each candidate's mean share at the half, three quarters and end of `TUNING_S`."""
+
+    def shares(candidate: int, seed: int) -> list[float]:
+        with closing(_learning(name, candidate, seed)) as pauses:
+            return [
+                share(next(trainee for trainee, _, seconds in pauses if seconds > part * TUNING_S))
+                for part in (0.5, 0.75, 1)
+            ]
+
+    with startup.ray_running(None) if name == "pilotage" else nullcontext():
+        return [
+            statistics.mean(one for seed in TUNING_SEEDS for one in shares(candidate, seed))
+            for candidate in range(len(CANDIDATES))
+        ]
+
+
+def _alone(work: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        result = pool.submit(work, *arguments).result()
+    print(*arguments[:-1], result, file=sys.stderr)
+    return result
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--tune", action="store_true", help="score the candidates, in 10 minutes")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     startup.prepare()
-    voyages, cpus, usual = _voyages(), startup.local_cpus(), Job.resolve("ship")
-    cost = (1 - TARGET) * costs_of(voyages.shortest()).sum() + TARGET * costs_of(
-        voyages.optimal()
-    ).sum()
-    contenders: dict[str, tuple[Any, int, dict[str, Any]]] = {
-        "pilotage": (Pilotage, usual.trainer.default_workers(usual.algo, cpus), {})
-    }
-    for name, set_ups in peers.stable_set_ups(cpus, "ppo").items():
-        contenders[name] = (peers.Stable, 0, set_ups[-1])
-    races: dict[str, list[dict[str, float]]] = {name: [] for name in contenders}
-    for seed in range(arguments.seeds):
-        for name, (build, workers, options) in contenders.items():
-            job = usual.replace(seed=seed, workers=workers)
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                races[name].append(pool.submit(_race, build, job, options, cost).result())
-            print(name, seed, races[name][-1], file=sys.stderr)
-    medians = {
-        name: {key: statistics.median(race[key] for race in runs) for key in runs[0]}
-        for name, runs in races.items()
-    }
-    rows = [[name, *row.values()] for name, row in medians.items()]
-    print(json.dumps(medians) if arguments.json else table([["", *medians["pilotage"]], *rows]))
+    names = ["pilotage", *peers.stable_set_ups(1, "ppo")]
+    journeys: Journeys = ("validation", 512) if arguments.tune else ("test", 1000)
+    shortest, optimal = _references(journeys)
+    share = functools.partial(_share, journeys=journeys, shortest=shortest, optimal=optimal)
+    rows: dict[str, dict[Any, float]]
+    if arguments.tune:
+        rows = {name: dict(enumerate(_alone(_tune, name, share))) for name in names}
+    else:
+        seeds = range(arguments.seeds)
+        races = [{name: _alone(_race, name, seed, share) for name in names} for seed in seeds]
+        rows = {
+            name: {key: statistics.median(race[name][key] for race in races) for key in first}
+            for name, first in races[0].items()
+        }
+    lines = [["", *map(str, rows["pilotage"])], *([name, *rows[name].values()] for name in names)]
+    print(json.dumps(rows) if arguments.json else table(lines))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def world_alone(job: Job) -> Stepper:
     batch = make_batch(job.env_spec(), job.world, job.algo.envs)
     batch.reset(seed=0)
     actions = np.random.default_rng(0).normal(0, job.algo.action_std, (256, batch.num_envs, 1))
+    actions = actions.astype(batch.action_space.dtype)
 
     def step() -> float:
         for row in actions:
@@ -86,6 +87,13 @@ class Pilotage:
 
     def pilot(self) -> Callable[[Any], Any]:
         return self.training.policy().act
+
+    def finish_sampling(self) -> None:
+        trainer: Any = self.training.trainer
+        trainer.algorithm.env_runner_group.foreach_env_runner("assert_healthy")
+
+    def close(self) -> None:
+        self.training.trainer.close()
 
 
 _running: dict[str, Any] = {}

@@ -110,12 +110,11 @@ class Batch(VectorEnv[Array, Array, Array]):
             if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= space.n:
                 raise InputError(f"Actions must be whole numbers from 0 to {int(space.n) - 1}.")
             return np.ascontiguousarray(actions, np.int64)
-        if not np.isfinite(actions).all():
+        if np.count_nonzero(np.isfinite(actions)) < actions.size:
             raise InputError("Actions must be finite.")
-        assert isinstance(space, gymnasium.spaces.Box)
-        return np.minimum(np.maximum(actions, space.low), space.high).astype(
-            space.dtype, "C", copy=False
-        )
+        box = self.action_space  # NumPy is quicker with arrays of one shape
+        assert isinstance(box, gymnasium.spaces.Box)
+        return np.minimum(np.maximum(actions, box.low), box.high).astype(box.dtype, "C", copy=False)
 
 
 class Single(gymnasium.Env[Array, Any]):

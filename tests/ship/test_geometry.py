@@ -53,6 +53,12 @@ def test_a_point_is_near_its_cells_centre(place):
     assert distances_nm(centre, to_points(place)) <= 2**0.5 / 8 * sphere.RADIUS_NM
 
 
+@given(st.floats(-1e4, 1e4))
+def test_sines_match_numpy(radians):
+    expected = np.cos(radians), np.sin(radians)
+    assert sphere.cos_sin(radians) == pytest.approx(expected, abs=1e-11)
+
+
 def test_rays_stop_where_shapely_finds_land():
     chart, rng = load_chart(), np.random.default_rng(0)
     stopped = 0

@@ -1,6 +1,5 @@
 """A ship's state, and the step from an action to its next position."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from pilotage_envs.ship.dynamics import Tally, Vessel, cost_per_hour, sail, thro
 from pilotage_envs.ship.lanes import F
 from pilotage_envs.ship.sphere import (
     Vector,
+    cos_sin,
     nudge,
     put,
     toward,
@@ -168,7 +168,7 @@ def plot(ocean: Ocean, ship: Ship, turn: float) -> Leg:
     if turn != 0 and not is_clear(ocean.coast, ship, d, length_nm):  # the course was checked before
         return refuse(ship, d)
     q, waypoint = nudge(vector(ship.at), d, length_nm)[0], GOAL
-    strayed_nm = ship.strayed_nm + length_nm * math.sin(turn)
+    strayed_nm = ship.strayed_nm + length_nm * cos_sin(turn)[1]
     afresh = abs(strayed_nm) > _REPLAN_AFTER_NM
     room_nm = room_after(ocean.coast, ship, q, length_nm)
     arrived = ship.waypoint == GOAL and turn == 0 and length_nm == ship.leg_nm

@@ -10,7 +10,7 @@ from pilotage_envs.ship.coast import MASK_PER_DEG
 from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, sea_at, speed_kn
 from pilotage_envs.ship.fan import BOUND, CLASSIC_INSTRUMENTS, INSTRUMENTS, RAYS, Fan
 from pilotage_envs.ship.helm import STEP_NM, TRAIL, Ocean, Ship, clock_of, freedom, way_of
-from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, two_cells, vector_in
+from pilotage_envs.ship.lanes import LANES, F, U, one_at_a_time, put_in, table, two_cells, vector_in
 from pilotage_envs.ship.scout import load_trail
 from pilotage_envs.ship.sphere import (
     angle,
@@ -24,7 +24,7 @@ from pilotage_envs.ship.sphere import (
     vector,
 )
 from pilotage_envs.ship.wayfinding import GOAL, waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather, between, cell_at, following, locate
+from pilotage_envs.ship.weather import Clock, Weather, between, cell_at, following, frame_at, locate
 
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
@@ -45,6 +45,8 @@ _PLACES = 3 * _SLOTS
 # Rows of the table of ships.
 _AT, _AHEAD, _GOAL, _START, _ERROR, _HOUR, _SHIFT, _SPEED, _LIMIT = 0, 3, 6, 9, 12, 15, 16, 17, 18
 _TO_GO, _LEG, _FREEDOM, _BLOCKED, _INSHORE, _ROWS = range(19, 25)
+# And of what the samples of one ring share.
+_MIDDLE, _BESIDE, _CENTRE, _FRAME, _RING_ROWS = 0, 3, 6, 9, 10
 
 
 @kernel
@@ -52,7 +54,7 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
     """Write the rows `which` of `out`."""
     rows, readings, frame = table(_ROWS, LANES, F), table(INSTRUMENTS, LANES, F), table(5, LANES, F)
     cells, places = table(_SLOTS, LANES, np.int32), table(_PLACES, LANES, F)
-    points, rings = len(fan.layout), len(fan.rings_nm)
+    points, rings, ring = len(fan.layout), len(fan.rings_nm), table(_RING_ROWS, LANES, F)
     rows[:] = 1  # lanes that no ship takes are worked out too
     for first in range(0, len(which), LANES):
         some = which[first : first + LANES]
@@ -66,7 +68,9 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         _normalise(fan.aims, readings)
         for lot in range(0, points, _SLOTS):
             for k in range(lot, min(lot + _SLOTS, points)):
-                _place_sample(ocean.weather, fan, k, k - lot, rows, cells, places)
+                if k == 0 or fan.ring_of[k] != fan.ring_of[k - 1]:
+                    _place_ring(ocean.weather, fan, fan.ring_of[k], k, rows, ring)
+                _place_sample(ocean.weather, fan, k, k - lot, rows, ring, cells, places)
             _fetch(ocean.weather, min(_SLOTS, points - lot), cells)
             for k in range(lot, min(lot + _SLOTS, points)):
                 _read_sample(fan, k, k - lot, rows, cells, places, readings)
@@ -80,9 +84,12 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
             prefetch(fan.mask, _mask_cell(frame[0, lane], frame[1, lane]) >> 5)
         _write(readings, 0, INSTRUMENTS, some, out, points + rings + len(RAYS))
         for lane, i in enumerate(some):
-            for ring in range(rings):  # how far the route bends
-                out[i, points + ring] = 2 * fan.aims[2 * ring + 1, lane]
-            out[i, points + rings : points + rings + len(RAYS)] = 0
+            one_at_a_time()
+            for k in range(rings):  # how far the route bends
+                one_at_a_time()
+                out[U(i), U(points + k)] = 2 * fan.aims[U(2 * k + 1), lane]
+            for k in range(len(RAYS)):
+                out[U(i), U(points + rings + k)] = 0
             if rows[_INSHORE, lane]:
                 _sound_land(fan.mask, frame, lane, out[i, points + rings :])
 
@@ -91,7 +98,7 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
 def _write(readings: Array, first: int, end: int, some: Array, out: Array, column: int) -> None:
     for k in range(end - first):
         for lane in range(len(some)):
-            out[np.uint64(some[lane]), np.uint64(column + k)] = readings[np.uint64(first + k), lane]
+            out[U(some[lane]), U(column + k)] = readings[U(first + k), lane]
 
 
 @inlined
@@ -131,13 +138,13 @@ def _aim_rings(ocean: Ocean, fan: Fan, ship: Ship, lane: int) -> None:
             waypoint, a, a_nm = way.signposts[waypoint].next, b, b_nm
             b, beyond_nm = waypoint_at(ocean.corners, way, waypoint)
             b_nm = ship.to_go_nm - beyond_nm
-            ship.trail[np.uint64(seen)], seen = waypoint, min(seen + 1, TRAIL - 1)
+            ship.trail[U(seen)], seen = waypoint, min(seen + 1, TRAIL - 1)
         if a_nm > 0:
             share = min((range_nm - a_nm) / max(b_nm - a_nm, 1e-3), 1.0)
             centre = mix(1 - share, a, share, b)
             x, y = dot(centre, ahead), dot(centre, abeam)
         fan.aims[2 * ring, lane], fan.aims[2 * ring + 1, lane] = x, y
-    ship.trail[np.uint64(seen)] = GOAL
+    ship.trail[U(seen)] = GOAL
 
 
 @inlined
@@ -151,22 +158,42 @@ def _normalise(aims: Array, work: Array) -> None:
 
 
 @inlined
-def _place_sample(
-    weather: Weather, fan: Fan, k: int, slot: int, rows: Array, cells: Array, places: Array
-) -> None:
-    """Find a sample's cell, for the hour when the ship would be there, and start loading it."""
-    ring = np.uint64(fan.ring_of[k])
-    near, far, cosine, sine = fan.layout[k, 0], fan.layout[k, 1], fan.layout[k, 2], fan.layout[k, 3]
-    aims, lead_nm = fan.aims[2 * np.int64(ring) :], F(fan.lead * fan.rings_nm[ring])
-    needed_nm = F(-1 if fan.classic else fan.rings_nm[ring] / _OVERSHOOT)
+def _place_ring(weather: Weather, fan: Fan, number: int, k: int, rows: Array, ring: Array) -> None:
+    """The ring of sample `k`, for the hour when the ship would be there."""
+    aims, lead_nm, near = (
+        fan.aims[2 * number :],
+        F(fan.lead * fan.rings_nm[number]),
+        fan.layout[k, 0],
+    )
     for lane in range(LANES):
         p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
         x, y, hours = aims[0, lane], aims[1, lane], lead_nm / rows[_SPEED, lane]
-        d = mix(x * cosine - y * sine, ahead, x * sine + y * cosine, cross(ahead, p))
-        there = mix(F(1), mix(near, p, far, d), hours, vector_in(rows, _ERROR, lane))
+        put_in(ring, _MIDDLE, lane, mix(x, ahead, y, cross(ahead, p)))
+        put_in(ring, _BESIDE, lane, mix(-y, ahead, x, cross(ahead, p)))
+        put_in(ring, _CENTRE, lane, mix(near, p, hours, vector_in(rows, _ERROR, lane)))
+        ring[_FRAME, lane] = frame_at(weather, rows[_HOUR, lane] + hours)
+
+
+@inlined
+def _place_sample(
+    weather: Weather,
+    fan: Fan,
+    k: int,
+    slot: int,
+    rows: Array,
+    ring: Array,
+    cells: Array,
+    places: Array,
+) -> None:
+    """Find a sample's cell, and start loading it."""
+    near, far, cosine, sine = fan.layout[k, 0], fan.layout[k, 1], fan.layout[k, 2], fan.layout[k, 3]
+    needed_nm = F(-1 if fan.classic else fan.rings_nm[fan.ring_of[k]] / _OVERSHOOT)
+    for lane in range(LANES):
+        p, frame = vector_in(rows, _AT, lane), ring[_FRAME, lane]
+        d = mix(cosine, vector_in(ring, _MIDDLE, lane), sine, vector_in(ring, _BESIDE, lane))
+        there = mix(F(1), vector_in(ring, _CENTRE, lane), far, d)
         lon, lat, east, north = position(there, mix(near, d, -far, p))
-        then = Clock(rows[_HOUR, lane] + hours, rows[_SHIFT, lane])
-        row, column, frame = locate(weather, then, lon, lat)
+        row, column, _ = locate(weather, Clock(F(0), rows[_SHIFT, lane]), lon, lat)
         cell = cell_at(weather, (row + F(0.5), column + F(0.5), frame))
         cells[slot, lane] = cell if needed_nm < rows[_TO_GO, lane] else np.int32(0)
         put_in(places, 3 * slot, lane, (east, north, frame - np.floor(frame)))

@@ -132,9 +132,22 @@ def advance(p: Vector, d: Vector, length_nm: float) -> tuple[Vector, Vector]:
 
 
 @inlined
+def cos_sin(radians: float) -> tuple[float, float]:
+    """To 1e-15, by Lambert's fraction for the tangent. A call of the library's spills registers."""
+    x = 0.25 * (radians - 2 * math.pi * np.rint(radians * (0.5 / math.pi)))
+    s = x * x
+    rise = x * (2027025 - s * (270270 - s * (6930 - s * 36)))
+    run = 2027025 - s * (945945 - s * (51975 - s * (630 - s)))
+    run, rise = run * run - rise * rise, 2 * run * rise
+    scale = 1 / (run * run + rise * rise)
+    return (run * run - rise * rise) * scale, 2 * run * rise * scale
+
+
+@inlined
 def turned(p: Vector, d: Vector, radians: float) -> Vector:
     """The direction `d` at `p`, turned to starboard."""
-    return mix(math.cos(radians), d, math.sin(radians), cross(d, p))
+    cosine, sine = cos_sin(radians)
+    return mix(cosine, d, sine, cross(d, p))
 
 
 @inlined

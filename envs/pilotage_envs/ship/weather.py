@@ -118,18 +118,23 @@ def cell_at(weather: Weather, place: Place) -> int:
 
 
 @inlined
+def frame_at(weather: Weather, hour: float) -> float:
+    hour -= F(weather.loop_hours) * np.floor(hour * F(1 / weather.loop_hours))
+    last = F((weather.waves.shape[2] - 1) * 0.9999998)
+    return min(max(F(0), hour * F(weather.frames_per_hour)), last)
+
+
+@inlined
 def locate(weather: Weather, clock: Clock, lon: float, lat: float) -> Place:
     """The fractional row, column and frame, each short of the last."""
-    rows, columns, frames = weather.waves.shape
+    rows, columns, _ = weather.waves.shape
     east_deg = F(lon) + F(clock.shift_deg) - F(weather.west_deg)
     east_deg -= F(360) * np.floor(east_deg * F(1 / 360))
-    hour = F(clock.hour)
-    hour -= F(weather.loop_hours) * np.floor(hour * F(1 / weather.loop_hours))
     row = (F(lat) - F(weather.south_deg)) * F(weather.rows_per_deg)
     return (
         min(max(F(0), row), F((rows - 1) * 0.9999998)),
         min(max(F(0), east_deg * F(weather.columns_per_deg)), F((columns - 1) * 0.9999998)),
-        min(max(F(0), hour * F(weather.frames_per_hour)), F((frames - 1) * 0.9999998)),
+        frame_at(weather, F(clock.hour)),
     )
 
 
