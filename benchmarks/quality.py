@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, nullcontext
-from typing import Any
+from typing import Any, Literal
 
 import peers
 from throughput import Pilotage
@@ -23,7 +23,7 @@ from throughput import Pilotage
 from pilotage import startup
 from pilotage.commands import table
 from pilotage.job import Job
-from pilotage.recipe import Cases, Split
+from pilotage.recipe import Cases
 from pilotage_envs.ship.env import weather_for
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.voyages import Voyages, costs_of
@@ -42,7 +42,8 @@ CANDIDATES: list[tuple[float, dict[str, Any]]] = [
     (4e6, _QUICK | {"algo.envs": 512, "algo.minibatch": 1024}),
 ]
 """The steps at which the schedules end, and the changes to the ship's defaults."""
-TUNED = {"pilotage": 0, "sb3": 0, "sbx": 0}
+TUNED = {"pilotage": 6, "sb3": 6, "sbx": 5}
+Split = Literal["validation", "test"]
 Journeys = tuple[Split, int]
 Pause = tuple[Any, float, float]
 
@@ -146,8 +147,8 @@ def main() -> None:
             name: {key: statistics.median(race[name][key] for race in races) for key in first}
             for name, first in races[0].items()
         }
-    lines = [["", *map(str, rows["pilotage"])], *([name, *rows[name].values()] for name in names)]
-    print(json.dumps(rows) if arguments.json else table(lines))
+    lines = [(name, *rows[name].values()) for name in names]
+    print(json.dumps(rows) if arguments.json else table([("", *map(str, rows[names[0]])), *lines]))
 
 
 if __name__ == "__main__":

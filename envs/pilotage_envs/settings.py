@@ -1,7 +1,7 @@
 """Typed settings: one class feeds Python keywords, YAML files, `--set` and searches."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import pydantic
@@ -15,6 +15,14 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @pydantic.field_validator("*", mode="wrap")
+    @classmethod
+    def _no_yes_for_a_number(cls, given: Any, check: Callable[[Any], Any]) -> Any:
+        value = check(given)
+        if isinstance(given, bool) and type(value) in (int, float):
+            raise ValueError("Input should be a number, not a yes or no")
+        return value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:

@@ -36,6 +36,11 @@ def as_tensor(array: Array, device: torch.device) -> Tensor:
         return torch.from_numpy(array).to(device)
 
 
+def bits_of(tensor: Tensor) -> Array:
+    """A view for NumPy, in which bfloat16 is int16."""
+    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
 def precision_for(setting: str, device: torch.device) -> Callable[[], AbstractContextManager[Any]]:
     """What makes the context in which to run a network."""
     if is_low(setting, device):

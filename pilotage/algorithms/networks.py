@@ -1,7 +1,10 @@
 """The default networks, and what turns observations into their inputs."""
 
+import functools
 import itertools
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -84,15 +87,31 @@ class Stack(nn.Sequential):
 class Perceptron(Stack):
     """Linear layers with one kind of activation between them, and perhaps a `Dueling` last."""
 
+    @functools.cached_property
+    def parts(self) -> list[Tensor]:
+        return list(self.parameters())
+
+    @functools.cached_property
+    def kind(self) -> tuple[Any, ...] | None:
+        """What networks must have in common to pass through `dense`, or None if this one cannot."""
+        *widths, outputs = map(len, self.parts[1::2])
+        small = widths and outputs <= MOST_OUTPUTS
+        return (isinstance(self[1], nn.Tanh), *widths) if small else None
+
     def forward(self, x: Tensor) -> Tensor:
-        layers = list(self)
-        dueling = layers.pop() if isinstance(layers[-1], Dueling) else None
-        small = len(layers) > 1 and layers[-1].out_features <= MOST_OUTPUTS
-        if not (small and x.is_cpu) or torch.jit.is_tracing():
+        if not (self.kind and x.is_cpu) or torch.jit.is_tracing():
             return super().forward(x)
-        parts = [part for layer in layers[::2] for part in (layer.weight, layer.bias)]
-        x = dense(parts, isinstance(layers[1], nn.Tanh), x)
-        return x if dueling is None else dueling.forward(x)
+        (x,) = dense([self.parts], self.kind[0], x)
+        *_, last = self
+        return last.forward(x) if isinstance(last, Dueling) else x
+
+
+def side_by_side(networks: Sequence[Any], x: Tensor) -> Sequence[Tensor]:
+    """The outputs of networks that have no `Dueling`."""
+    kind, *others = {net.kind if isinstance(net, Perceptron) else None for net in networks}
+    if kind and x.is_cpu and not others:
+        return dense([net.parts for net in networks], kind[0], x)
+    return [net.forward(x) for net in networks]
 
 
 class Dueling(nn.Module):

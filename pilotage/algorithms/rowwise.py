@@ -39,10 +39,13 @@ def _like_for(value, other):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def rectify(values: Array) -> None:
-    """ReLU, in place, along one axis."""
+def add_bias(rectify: bool, values: Array, bias: Array) -> None:
+    """In place, and then a ReLU if asked."""
+    least = F(0) if rectify else F(-np.inf)
     for i in range(len(values)):
-        values[i] = values[i] if not values[i] < 0 else _like(F(0), values[i])
+        for j in range(values.shape[1]):
+            total = _read(values[i, j]) + bias[j]
+            values[i, j] = _like(least if total < least else total, values[i, j])
 
 
 @kernel

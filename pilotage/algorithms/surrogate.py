@@ -9,9 +9,10 @@ from torch import Tensor
 
 from pilotage.algorithms import settings
 from pilotage.algorithms.distributions import distribution_of
-from pilotage.algorithms.hardware import as_tensor, precision_for
+from pilotage.algorithms.hardware import as_tensor, bits_of, precision_for
 from pilotage.algorithms.learner import gradient_of
 from pilotage.algorithms.modules import ActorCritic
+from pilotage.algorithms.networks import side_by_side
 from pilotage_envs.batch import Array
 
 Batch = dict[str, Array]
@@ -29,6 +30,7 @@ class Surrogate:
         self.model, self.options, self.device = model, model.settings, device
         self._precision = precision_for(self.options.precision, device)
         self._parts = [part for part in model.parameters() if part.requires_grad]
+        self._networks = [net for net in (model.net, model.critic) if net is not None]
 
     def gradient(self, observations: Tensor, batch: Batch, rows: Array) -> tuple[Tensor, Curves]:
         """Of the loss on `rows`, in pieces that fit the cache. Also the last piece's curves."""
@@ -45,9 +47,8 @@ class Surrogate:
         """Its part of the gradient of a mean over `count` rows."""
         options, model, each = self.options, self.model, 1 / max(count, 1)
         with self._precision():
-            inputs = model.inputs.forward(observations)
-            outputs = model.net.forward(inputs).float()
-            values = None if model.critic is None else model.critic.forward(inputs).float()
+            found = side_by_side(self._networks, model.inputs.forward(observations))
+        outputs, values = found[0].float(), found[1].float() if found[1:] else None
         heads = [*model.heads(outputs)]
         policy = distribution_of([head.numpy(force=True) for head in heads], batch["actions"])
         log_ratio, advantage = policy.log_p - batch["log_p"], batch["advantages"]
@@ -80,5 +81,4 @@ def _pick(column: Tensor, rows: Array) -> Tensor:
     """NumPy copies short rows several times faster than torch does."""
     if not column.is_cpu:
         return column.index_select(0, as_tensor(rows, column.device))
-    picked = column.view(torch.int16) if column.dtype == torch.bfloat16 else column
-    return torch.from_numpy(picked.numpy().take(rows, axis=0)).view(column.dtype)
+    return torch.from_numpy(bits_of(column).take(rows, axis=0)).view(column.dtype)

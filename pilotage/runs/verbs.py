@@ -177,8 +177,8 @@ def _read(
     values = {**flatten(written), **flatten(settings or {})}
     named = [values.pop(key, None) for key in ("algo", "algo.name", "preset")]
     algo, preset = algo or named[0] or named[1], preset or named[2]
-    own = {key: values.pop(key) for key in list(values) if key.startswith("search.")}
-    options = Search.parse(nest(own).get("search", {}), "search.")
+    own = {key: values.pop(key) for key in list(values) if key.split(".")[0] == "search"}
+    options = Search.parse(nest(own).get("search") or {}, "search.")
     job = Job.resolve(world, algo and str(algo), preset and str(preset), values, **fields)
     RunFolder.check_free(out)
     return job, options, space

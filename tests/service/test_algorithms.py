@@ -12,7 +12,7 @@ from pilotage.algorithms import on_policy
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.episodes import EpisodeLog, summarise
 from pilotage.algorithms.learner import gradient_of
-from pilotage.algorithms.networks import Moments, Stack
+from pilotage.algorithms.networks import Moments, Stack, side_by_side
 from pilotage.algorithms.on_policy import advantages
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.job import Job
@@ -257,6 +257,19 @@ def test_dense_layers_in_one_node_have_autograds_gradients(algo, activation, low
         found.append([loss, *torch.autograd.grad(loss, list(net.parameters()))])
     for ours, theirs in zip(*found, strict=True):
         assert (ours - theirs).norm() <= (0.02 if low else 1e-5) * theirs.norm()
+
+
+@pytest.mark.parametrize("value_hidden", [[8, 5], [6]])
+def test_networks_side_by_side_have_their_own_gradients(value_hidden):
+    settings = {"algo.hidden": [8, 5], "algo.value_hidden": value_hidden}
+    model = Training(Job.resolve(ECHO, settings=settings)).trainer.algorithm.env_runner.module
+    networks, x, found = (model.net, model.critic), torch.randn(50, 3), []
+    parts = [part for net in networks for part in net.parameters()]
+    for part in parts:
+        torch.nn.init.normal_(part, std=0.5)
+    for logits, values in (side_by_side(networks, x), [Stack.forward(net, x) for net in networks]):
+        found.append(gradient_of(parts, logits.sin().sum() + values.square().sum()))
+    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-3)
 
 
 def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):

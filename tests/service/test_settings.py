@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import pilotage
 from pilotage.config import read_pairs
 from pilotage.job import Job
 from pilotage.runs.space import resolve_space
@@ -32,6 +33,18 @@ def test_a_leading_zero_is_not_octal():
 def test_a_heading_with_nothing_under_it_keeps_the_tuned_settings():
     Path("a.yaml").write_text("world:\n  # side_cap: 12\n")
     assert Job.resolve("cargo", settings=read_mapping("a.yaml")).world.side_cap == 10
+
+
+def test_yes_is_no_number():
+    Path("a.yaml").write_text("world:\n  speed_kn: yes\n")
+    with pytest.raises(InputError, match="speed_kn: Input should be a number"):
+        Job.resolve("ship", settings=read_mapping("a.yaml"))
+
+
+def test_an_empty_search_heading_is_no_setting():
+    Path("a.yaml").write_text("search:\n  # trials: 4\n")
+    answer = pilotage.train("toy_worlds:LADDER", config="a.yaml", steps=1, workers=0)
+    assert answer["env_steps"] > 0
 
 
 _WORDS = "algo world lr hidden algo.lr reward sides 1 1e999 0x1 1:3 .nan ~ x 2026-13-01 << = é"
