@@ -68,8 +68,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [address, *map(cgutils.int32_t, (0, 1, 1))]
-        )  # read, outer cache, data
+        manner = 0, 1, 1  # for reading, into the outer cache, as data
+        builder.call(function, [address, *map(cgutils.int32_t, manner)])
 
     return numba.void(array, index), generate

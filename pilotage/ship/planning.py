@@ -17,8 +17,9 @@ from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.dynamics import Vessel
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.generator import Destination
-from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways, length_nm, lon_lat, way_to
+from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways, length_nm
 from pilotage_envs.ship.settings import ShipSettings
+from pilotage_envs.ship.shore import lon_lat, way_to
 from pilotage_envs.ship.sphere import densify, to_lon_lat
 from pilotage_envs.ship.voyages import Voyages
 

@@ -18,16 +18,8 @@ from pilotage_envs.ship.forecast import TYPICAL_WAVE_M
 from pilotage_envs.ship.helm import STEP_NM
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.reward import TERMS
-from pilotage_envs.ship.seaways import (
-    NEAR_NM,
-    THERE_NM,
-    Berth,
-    Point,
-    Seaways,
-    length_nm,
-    lon_lat,
-    way_to,
-)
+from pilotage_envs.ship.seaways import NEAR_NM, THERE_NM, Berth, Seaways, length_nm
+from pilotage_envs.ship.shore import Point, lon_lat, way_to
 from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, to_points, unit
 from pilotage_envs.ship.wayfinding import NO_WAY
 from pilotage_envs.ship.weather import Weather

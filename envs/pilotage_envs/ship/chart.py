@@ -12,16 +12,15 @@ from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship import passages
 from pilotage_envs.ship.coast import Coast
 from pilotage_envs.ship.corners import Corners
+from pilotage_envs.ship.signposts import Links, post_signs
 from pilotage_envs.ship.sphere import to_lon_lat
 from pilotage_envs.ship.wayfinding import (
     GOAL,
     NO_WAY,
     SIGNPOST,
-    Links,
     Way,
     first_waypoints,
     new_scratch,
-    post_signs,
 )
 from pilotage_envs.store import stored
 

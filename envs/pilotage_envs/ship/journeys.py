@@ -81,7 +81,7 @@ def journey_between(chart: Chart, start: Place, goal: Place) -> Destination:
 
 
 def _afloat(chart: Chart, place: Place) -> Array:
-    from pilotage_envs.ship.seaways import MAX_MOVE_KM, nearest_water
+    from pilotage_envs.ship.shore import MAX_MOVE_KM, nearest_water
 
     point = nearest_water(chart, to_points(np.array([place.lon, place.lat])))
     if point is None:

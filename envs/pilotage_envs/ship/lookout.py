@@ -84,7 +84,6 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
             prefetch(fan.mask, _mask_cell(frame[0, lane], frame[1, lane]) >> 5)
         _write(readings, 0, INSTRUMENTS, some, out, points + rings + len(RAYS))
         for lane, i in enumerate(some):
-            one_at_a_time()
             for k in range(rings):  # how far the route bends
                 one_at_a_time()
                 out[U(i), U(points + k)] = 2 * fan.aims[U(2 * k + 1), lane]
@@ -240,7 +239,8 @@ def _mask_cell(lon: float, lat: float) -> int:
     column = np.floor((lon + F(180)) * F(MASK_PER_DEG))
     column -= columns * np.floor((column + F(0.5)) * (F(1) / columns))
     column = min(max(F(0), column), columns - F(1))
-    return np.int32(F(32) * (np.floor(column * F(1 / 32)) * (rows - F(1)) + row) + column)  # type: ignore[return-value]
+    cell = F(32) * (np.floor(column * F(1 / 32)) * (rows - F(1)) + row) + column
+    return np.int32(cell)  # type: ignore[return-value]
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Loading what `helm.plot` will read for some ships, all at once.
+"""Loading what a step and the lookout will read for some ships, all at once.
 
 Read as it goes, each load waits for the one before, and the weather has swept them all from the
 cache since the last step. Nothing here changes a result.
@@ -16,6 +16,8 @@ from pilotage_envs.ship.weather import Clock, cell_at, locate
 
 _SPOTS = 5
 """A ship, the end of its step, each side of that, and a step on along its course."""
+_ROOM, _WAVES, _CELLS = range(_SPOTS, _SPOTS + 3)
+_AT, _COURSE, _TURN, _LEG, _HOUR, _SHIFT, _ROWS = 0, 3, 6, 7, 8, 9, 10
 
 
 @inlined
@@ -35,7 +37,7 @@ def load_trail(ocean: Ocean, ship: Ship) -> None:
 
 @inlined
 def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Array) -> None:
-    rows, cells = table(10, LANES, F), table(7, LANES, np.int32)
+    rows, cells = table(_ROWS, LANES, F), table(_CELLS, LANES, np.int32)
     inshore, count = table(1, LANES, np.uint32)[0], 0
     rows[:] = 1
     for lane, i in enumerate(some):
@@ -44,34 +46,38 @@ def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Arr
         _load_waypoint(ocean, ship, max(ship.waypoint, 0))
         _load_waypoint(ocean, ship, max(ship.trail[1], 0))
         prefetch(ocean.corners.points, 9 * max(ship.waypoint, 0) + 8)
-        put_in(rows, 0, lane, vector(ship.at))
-        put_in(rows, 3, lane, vector(ship.course))
-        rows[6, lane], rows[7, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
-        rows[8, lane], rows[9, lane] = clock_of(ship)
+        put_in(rows, _AT, lane, vector(ship.at))
+        put_in(rows, _COURSE, lane, vector(ship.course))
+        rows[_TURN, lane], rows[_LEG, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
+        rows[_HOUR, lane], rows[_SHIFT, lane] = clock_of(ship)
         inshore[count] = lane
         count += ship.room_nm < 3 * STEP_NM
     for lane in range(LANES):
-        p, course, turn = vector_in(rows, 0, lane), vector_in(rows, 3, lane), rows[6, lane]
-        sine = turn * (F(1) - F(0.155) * turn * turn)
+        p, course, turn = (
+            vector_in(rows, _AT, lane),
+            vector_in(rows, _COURSE, lane),
+            rows[_TURN, lane],
+        )
+        sine = turn * (F(1) - F(0.155) * turn * turn)  # rough, as a wrong guess costs little
         ahead = mix(F(1) - F(0.47) * turn * sine, course, sine, cross(course, p))
-        step, face = min(F(STEP_NM), rows[7, lane]) * F(1 / RADIUS_NM), cube_face(p)
+        step, face = min(F(STEP_NM), rows[_LEG, lane]) * F(1 / RADIUS_NM), cube_face(p)
         q = mix(F(1), p, step, ahead)
         (u, v), (qu, qv) = on_grid(p, face), on_grid(q, face)
         ru, rv = on_grid(mix(F(1), q, F(STEP_NM / RADIUS_NM), course), face)
         cells[0, lane], cells[1, lane] = _cell(face, u, v), _cell(face, qu, qv)
         cells[2, lane], cells[3, lane] = _cell(face, qu - 1, qv), _cell(face, qu + 1, qv)
-        cells[4, lane], cells[5, lane] = _cell(face, ru, rv), cube_cell(q, SIDE)
+        cells[4, lane], cells[_ROOM, lane] = _cell(face, ru, rv), cube_cell(q, SIDE)
     for lane in range(LANES):
-        p, course = vector_in(rows, 0, lane), vector_in(rows, 3, lane)
+        p, course = vector_in(rows, _AT, lane), vector_in(rows, _COURSE, lane)
         lon, lat, _, _ = position(mix(F(1), p, F(0.4 * STEP_NM / RADIUS_NM), course), course)
-        clock = Clock(rows[8, lane], rows[9, lane])
-        cells[6, lane] = cell_at(ocean.weather, locate(ocean.weather, clock, lon, lat))
+        clock = Clock(rows[_HOUR, lane], rows[_SHIFT, lane])
+        cells[_WAVES, lane] = cell_at(ocean.weather, locate(ocean.weather, clock, lon, lat))
     _, columns, frames = ocean.weather.waves.shape
     for lane in range(LANES):
         for beside in (0, frames, columns * frames, (columns + 1) * frames):
-            prefetch(ocean.weather.waves, cells[6, lane] + beside)
+            prefetch(ocean.weather.waves, cells[_WAVES, lane] + beside)
     for lane in inshore[:count]:
-        prefetch(ocean.coast.room_nm, cells[_SPOTS, lane])
+        prefetch(ocean.coast.room_nm, cells[_ROOM, lane])
         for spot in range(_SPOTS):
             prefetch(ocean.coast.first, cells[spot, lane])
     for lane in inshore[:count]:

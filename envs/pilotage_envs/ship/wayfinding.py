@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import compiled, inlined, kernel, prefetch
+from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
 from pilotage_envs.ship.corners import CLOSE_NM, NEAR, SIDE, Corners, may_turn_at, normals
 from pilotage_envs.ship.lanes import U
@@ -20,15 +20,6 @@ SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
 CLEAR_AHEAD_NM = 60.0
 _DETOUR_NM = 80.0
 _THERE_NM = 1e-3
-_BUCKET_NM, _BUCKETS = 2.0, 8192  # they are used round and round, and span the longest link
-
-
-class Links(NamedTuple):
-    """The legs between corners, as a sparse matrix in compressed rows."""
-
-    first: Array
-    to: Array
-    nm: Array
 
 
 class Way(NamedTuple):
@@ -161,53 +152,3 @@ def first_waypoints(
         out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, math.inf, math.inf)
         point, beyond_nm = waypoint_at(corners, way, out[i])
         nm[i] = toward(row(points, i), point)[1] + beyond_nm
-
-
-@inlined
-def _unqueue(queue: Array, i: int) -> None:
-    """Each bucket is a ring of corners and one head. A row is the items before and after one."""
-    before, after = queue[i, 0], queue[i, 1]
-    queue[U(before), 1], queue[U(after), 0] = after, before
-    queue[i, 0] = queue[i, 1] = i
-
-
-@inlined
-def _requeue(queue: Array, i: int, to_go_nm: float) -> None:
-    _unqueue(queue, i)
-    head = len(queue) - _BUCKETS + int(to_go_nm * (1 / _BUCKET_NM)) % _BUCKETS
-    last = queue[U(head), 0]
-    queue[i, 0], queue[i, 1], queue[U(last), 1], queue[U(head), 0] = last, head, i, i
-
-
-@compiled
-def post_signs(coast: Coast, corners: Corners, links: Links, way: Way) -> None:
-    """Fill `way.signposts` by Dijkstra's algorithm with Dial's buckets, which beat a heap."""
-    count, cell = len(corners.points), cube_cell(way.goal, SIDE)
-    to_go_nm, onward = np.full(count, np.inf, np.float32), np.full(count, NO_WAY, np.int32)
-    queue = np.empty((count + _BUCKETS, 2), np.int32)
-    for i in range(len(queue)):
-        queue[i, 0] = queue[i, 1] = i
-    for k in range(corners.first[cell], corners.first[cell + 1]):
-        i = corners.seen[k]
-        corner = row(corners.points, i)
-        if may_turn_at(corners.points, i, way.goal) and in_sight(coast, way.goal, corner):
-            to_go_nm[i], onward[i] = toward(way.goal, corner)[1], GOAL
-            _requeue(queue, i, to_go_nm[i])
-    bucket, last = 0, _BUCKETS
-    while bucket < last:
-        head = count + bucket % _BUCKETS
-        while queue[head, 1] != head:
-            here, last = queue[head, 1], bucket + _BUCKETS
-            _unqueue(queue, here)
-            if queue[head, 1] != head:
-                prefetch(links.to, links.first[queue[head, 1]])
-                prefetch(links.nm, links.first[queue[head, 1]])
-            here_nm = to_go_nm[here]
-            for link in range(U(links.first[here]), U(links.first[here + 1])):
-                there, there_nm = U(links.to[link]), here_nm + links.nm[link]
-                if there_nm < to_go_nm[there]:  # one in this very bucket may so be taken twice
-                    to_go_nm[there], onward[there] = there_nm, here
-                    _requeue(queue, links.to[link], there_nm)
-        bucket += 1
-    for i in range(count):
-        way.signposts[i].to_go_nm, way.signposts[i].next = to_go_nm[i], onward[i]
