@@ -69,7 +69,7 @@ def distances(options: argparse.Namespace) -> Figures:
         for row in csv.DictReader(file):
             route = navigator.route(row["from"], row["to"], method="shortest")
             error = 100 * (route.logbook.run_nm[-1] / float(row["nm"]) - 1)
-            errors[row["set"], route.title] = round(float(error), 1)
+            errors[row["set"], route.title] = round(float(error), 3)
     figures = {}
     for name in ("design", "unseen"):
         own = {title: error for (group, title), error in errors.items() if group == name}
