@@ -68,8 +68,9 @@ def _learning(name: str, candidate: int, seed: int) -> Generator[Pause, None, No
     """A trainee, its steps and its seconds, at each pause. Its first call counts as setting up."""
     (schedule, settings), cpus = CANDIDATES[candidate], startup.local_cpus()
     job = Job.resolve("ship", settings=settings, seed=seed)
-    if name == "pilotage":
-        trainee: Any = Pilotage(job.replace(workers=job.trainer.default_workers(job.algo, cpus)))
+    if name == "pilotage":  # with one epoch, the learner needs no CPU of its own
+        workers = job.trainer.default_workers(job.algo, cpus + (job.algo.epochs == 1))
+        trainee: Any = Pilotage(job.replace(workers=workers))
     else:
         trainee = peers.Stable(job, **peers.stable_set_ups(cpus, "ppo")[name][-1])
     with closing(trainee):
