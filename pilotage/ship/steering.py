@@ -107,9 +107,7 @@ class Steersman:
             orders.append(_Order(open_nm[0] + beyond_nm, beyond_nm, point, waypoints[0], edge, []))
         order = min(orders, key=lambda one: one.to_go_nm)
         afar = point @ goal.point < math.cos((order.beyond_nm + NEAR_NM) / RADIUS_NM)
-        if (
-            afar and order.waypoint != NO_WAY
-        ):  # the usual case: in the open sea, not about to arrive
+        if afar and order.waypoint != NO_WAY:  # the usual case: at sea, and not about to arrive
             return order._replace(notes=berth_notes([goal]))
         start = self._afloat(at, point)
         return _along(seaways.leg(start, goal).points, berth_notes([start, goal]))

@@ -33,7 +33,7 @@ def test_a_route_in_every_format(ship, tmp_path, storm, monkeypatch):
     answer = json.loads(out)
     assert status == 0
     assert answer["optimal_cost"] <= answer["cost"] <= 1.000001 * answer["shortest_cost"]
-    assert 0.75 < answer["forecast_coverage"] < 1
+    assert answer["forecast_coverage"] == pytest.approx(0.79, abs=0.01)
     (feature,) = json.loads(files["geojson"].read_text())["features"]
     assert feature["geometry"] == {"type": "LineString", "coordinates": answer["track"]}
     *_, last = csv.DictReader(files["csv"].read_text().splitlines())
