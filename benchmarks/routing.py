@@ -6,6 +6,7 @@ Each time is given as wall time and as CPU time, since only the second holds on 
 import argparse
 import csv
 import functools
+import gc
 import json
 import os
 import subprocess
@@ -139,10 +140,11 @@ def running(options: argparse.Namespace) -> Figures:
     ]  # fmt: skip
     routes = [_timed(functools.partial(navigator.route, *ends)) for ends in crossings]
     times: dict[str, list[tuple[float, float]]] = {"new_goal": [], "at_sea": [], "inshore": []}
+    gc.collect()  # or the collection that is due after loading lands on some heading
     ships, rng = [], np.random.default_rng(options.seed)
     for start, goal in crossings:
         track = navigator.route(start, goal, method="shortest").logbook.track[:, ::-1]
-        for point in track[:2].tolist():
+        for point in track[[0, 1, -2]].tolist():
             times["inshore"].append(_timed(functools.partial(navigator.steer, point, goal)))
         # About the track, but clear of its approaches.
         for point in (rng.choice(track[10:-10], 120) + rng.uniform(-0.01, 0.01, (120, 2))).tolist():

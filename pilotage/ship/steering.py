@@ -158,10 +158,9 @@ class Steersman:
         ends = ships["at"].copy()
         for i in (~learned).nonzero()[0].tolist():
             ends[i] = _first_leg(fleet.chart.shortest(starts[i], fleet.way(i)))
-        legs_nm = 2 * RADIUS_NM * np.arcsin(np.sqrt(((ends - starts) ** 2).sum(axis=1)) / 2)
         columns = (
             true_course_deg(starts, ends).tolist(),
-            legs_nm.tolist(),
+            distances_nm(starts, ends).tolist(),
             to_lon_lat(ends).tolist(),
         )
         covered = sea.covers(here[:, 0], here[:, 1], np.array(hour))
@@ -197,13 +196,14 @@ def _first_turn(track: Array) -> Array:
 def _first_leg(route: Array) -> Array:
     """The end of the first step along a route."""
     onward = route[np.argmax(route @ route[0] < np.cos(THERE_NM / 2 / RADIUS_NM))]
-    return densify(np.stack([route[0], onward]), STEP_NM)[1]
+    near = onward @ route[0] > math.cos(STEP_NM / RADIUS_NM)
+    return onward if near else densify(np.stack([route[0], onward]), STEP_NM)[1]
 
 
 def _along(route: Array, notes: list[str]) -> Heading:
-    if length_nm(route) < THERE_NM:
+    if (to_go_nm := length_nm(route)) < THERE_NM:
         return Heading("shortest", None, 0.0, 0.0, lon_lat(route[0]), notes)
-    return _heading("shortest", route[0], _first_leg(route), length_nm(route), notes)
+    return _heading("shortest", route[0], _first_leg(route), to_go_nm, notes)
 
 
 def _heading(method: str, start: Array, end: Array, to_go_nm: float, notes: list[str]) -> Heading:

@@ -15,8 +15,9 @@ from pilotage_envs.ship import sphere
 from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.coast import REACH_NM, clear_nm, sea_room_nm
 from pilotage_envs.ship.passages import GATES
+from pilotage_envs.ship.shore import nearest_water
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
-from pilotage_envs.ship.wayfinding import GOAL
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY
 
 GLOBE = pyproj.Geod(a=sphere.RADIUS_NM, f=0)
 places = st.tuples(st.floats(-180, 180), st.floats(-89.9, 89.9))
@@ -142,6 +143,33 @@ def test_signposts_match_scipys_dijkstra():
         rows = legs_nm, np.append(to, last), np.append(first, len(legs_nm))
         expected_nm = dijkstra(csr_array(rows, (len(first),) * 2), indices=len(first) - 1)
         np.testing.assert_allclose(signposts["to_go_nm"], expected_nm[:-1], rtol=1e-5)
+
+
+@pytest.mark.parametrize("most_nm", [50.0, 150.0, 550.0])
+def test_a_search_with_a_bound_finds_all_that_is_within_it(most_nm):
+    chart, rng = load_chart(), np.random.default_rng(2)
+    for goal in rng.choice(chart.coast_ends, 8):
+        ends = sphere.unit(goal + rng.normal(0, 0.6 * most_nm / sphere.RADIUS_NM, (200, 3)))
+        ends = ends[chart.afloat(ends)]
+        whole_nm = chart.directions(chart.way_to(goal), ends)[1]
+        bounded_nm = chart.directions(chart.way_to(goal, most_nm), ends, most_nm)[1]
+        assert np.isfinite(bounded_nm).any()
+        np.testing.assert_allclose(bounded_nm, np.where(whole_nm < most_nm, whole_nm, np.inf), 1e-4)
+
+
+def test_no_water_that_leads_to_sea_is_nearer_than_the_nearest():
+    chart, rng = load_chart(), np.random.default_rng(3)
+    ocean = chart.way_to(to_points((-30, 0)))
+    places = sphere.unit(rng.choice(chart.coast_ends, 120) + rng.normal(0, 0.005, (120, 3)))
+    ashore = [*places[~chart.afloat(places)], *to_points([(179.9, -16.4), (-179.9, 66.5)])]
+    assert len(ashore) > 20
+    for place in ashore:
+        water = nearest_water(chart, place)
+        assert chart.afloat(water)
+        moved_nm = distances_nm(place, water)
+        around = sphere.unit(place + rng.normal(0, moved_nm / sphere.RADIUS_NM, (2000, 3)))
+        nearer = around[chart.afloat(around) & (distances_nm(around, place) < moved_nm - 0.1)]
+        assert (chart.first_waypoints(ocean, nearer) == NO_WAY).all()
 
 
 def test_no_route_is_shorter_by_way_of_a_third_point():

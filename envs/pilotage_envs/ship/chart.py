@@ -2,6 +2,7 @@
 
 import functools
 import glob
+import math
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,8 @@ class Chart:
         """
         self.sea_ends, self.coast_ends = arrays["sea_ends"], arrays["coast_ends"]
         """Points spread evenly over the open sea, and over its coastal waters."""
+        self.shoreline = arrays["shoreline"]
+        """(6, n) The ends of arcs of up to 3 nm, just off `outline`, from south to north."""
         self._links = Links._make(arrays[f"links_{name}"] for name in Links._fields)
         if closed:
             points = self.corners.points[:, :3]
@@ -86,20 +89,24 @@ class Chart:
         """Whether each point is far enough from land to be an end of a journey."""
         import shapely
 
-        return ~shapely.contains_xy(self.outline, *np.moveaxis(to_lon_lat(points), -1, 0))
+        lon_lat = to_lon_lat(points)
+        return ~shapely.contains_xy(self.outline, lon_lat[..., 0], lon_lat[..., 1])
 
-    def way_to(self, goal: Array) -> Way:
-        """Signposts to `goal` from every corner. It takes some milliseconds."""
+    def way_to(self, goal: Array, most_nm: float = math.inf) -> Way:
+        """Signposts to `goal` from the corners within `most_nm`. All take some milliseconds."""
         signposts = np.empty(len(self.corners.points), SIGNPOST)
         way = Way((float(goal[0]), float(goal[1]), float(goal[2])), signposts)
-        post_signs(self.coast, self.corners, self._links, way)
+        post_signs(self.coast, self.corners, self._links, way, most_nm)
         return way
 
-    def directions(self, way: Way, points: Array) -> tuple[Array, Array]:
-        """The first waypoint from each point, and its distance by sea: infinite with `NO_WAY`."""
+    def directions(self, way: Way, points: Array, most_nm: float = math.inf) -> tuple[Array, Array]:
+        """The first waypoint from each point, and its distance by sea.
+
+        They are `NO_WAY` and infinite if there is no way shorter than `most_nm`.
+        """
         found = np.empty(len(points), np.int64), np.empty(len(points))
-        points = np.array(points, float, order="C")
-        first_waypoints(self.coast, self.corners, way, points, new_scratch(self.corners), *found)
+        points, scratch = np.array(points, float, order="C"), new_scratch(self.corners)
+        first_waypoints(self.coast, self.corners, way, points, most_nm, scratch, *found)
         return found
 
     def first_waypoints(self, way: Way, points: Array) -> Array:
@@ -113,7 +120,7 @@ class Chart:
         while waypoint != GOAL:
             turns.append(waypoint)
             waypoint = int(way.signposts["next"][waypoint])
-        return np.vstack([start, self.corners.points[turns, :3], way.goal])
+        return np.concatenate([[start], self.corners.points[turns, :3], [way.goal]])
 
 
 def load_chart(
@@ -121,7 +128,8 @@ def load_chart(
 ) -> Chart:
     """The chart of a land file, by default Natural Earth's. Its first use takes some seconds.
 
-    `barred` may have "offing", "shoals" and "ice". They stop ships as land does, in `outline` too.
+    `barred` may have "offing", with the shoals, and "ice". They stop ships as land does, in
+    `outline` too.
     """
     file = Path(land or NATURAL_EARTH)
     if not file.is_file():
@@ -145,13 +153,12 @@ def _load(
         from pilotage_envs.ship.survey import survey
 
         land = read_land(file)
-        solid = land | shoals() if "shoals" in barred else land
-        solid = inshore(solid) if "offing" in barred else solid
+        solid = inshore(land | shoals()) if "offing" in barred else land
         solid = solid | ice_area() if "ice" in barred else solid
         arrays = survey(solid, ponds="offing" not in barred)
         return {**arrays, "land_wkb": np.frombuffer(land.wkb, np.uint8)}
 
-    code = (*_SURVEY_CODE, *barred)
+    code = (*_SURVEY_CODE, *barred, *["shoals"] * ("offing" in barred))
     sources = [*(part for part, _ in parts), *(_HERE / f"{name}.py" for name in code)]
     contents = [file.name.encode(), *(path.read_bytes() for path in sources if path.is_file())]
     return Chart(stored("chart", contents, build), closed)

@@ -65,9 +65,9 @@ class Sea(NamedTuple):
         place[..., 0, 0] = (lat - weather.south_deg) * weather.rows_per_deg
         place[..., 0, 1] = (lon - weather.west_deg) % 360 * weather.columns_per_deg
         place[..., 0, 2] = (hour - self.first_hour) % weather.loop_hours * weather.frames_per_hour
-        place = place.clip(0, np.array(weather.waves.shape) - 1.000001)
+        place = np.minimum(np.maximum(place, 0), [size - 1.000001 for size in weather.waves.shape])
         cells = place.astype(int) + _CUBE
-        return np.moveaxis(cells, -1, 0), (1 - abs(cells - place)).prod(axis=-1)
+        return cells.transpose(-1, *range(cells.ndim - 1)), (1 - abs(cells - place)).prod(axis=-1)
 
     def wave_m(self, lon: Array, lat: Array, hour: Array) -> Array:
         cells, weights = self._around(lon, lat, hour)

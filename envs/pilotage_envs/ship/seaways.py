@@ -5,7 +5,6 @@ ice, and is the one that pilots steer on; the plain one joins it to ends that it
 """
 
 import functools
-import itertools
 import math
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import shapely
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
-from pilotage_envs.ship.chart import load_chart
+from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.shore import (
@@ -57,7 +56,7 @@ class Leg(NamedTuple):
 
     @property
     def points(self) -> Array:
-        return np.vstack(self)
+        return np.concatenate(self)
 
 
 def length_nm(points: Array) -> float:
@@ -65,9 +64,9 @@ def length_nm(points: Array) -> float:
 
 
 @functools.lru_cache(maxsize=4096)
-def _berth(place: Place, avoid_ice: bool) -> Berth:
+def _berth(chart: Chart, place: Place, avoid_ice: bool) -> Berth:
     given = to_points(np.array([place.lon, place.lat]))
-    point = nearest_water(load_chart(), given)
+    point = nearest_water(chart, given)
     if point is None:
         raise InputError(
             f"{place} is inland, over {MAX_MOVE_KM:.0f} km from the sea. Rivers and lakes are not"
@@ -82,16 +81,17 @@ class Seaways:
 
     def __init__(self, closed: tuple[str, ...], avoid_ice: bool) -> None:
         self.closed, self._avoid_ice = closed, avoid_ice
-        self._barred = ("offing", "shoals", *["ice"] * avoid_ice)
+        barred = ("offing", *["ice"] * avoid_ice)
         with compiling_if_slow():
             self._plain = load_chart(closed=closed)
-            self.chart = load_chart(closed=closed, barred=self._barred)
+            self.chart = load_chart(closed=closed, barred=barred)
+        self._gateless = load_chart(), load_chart(barred=barred)
 
     def berth(self, place: Place) -> Berth:
-        return _berth(place, self._avoid_ice)
+        return _berth(self._gateless[0], place, self._avoid_ice)
 
     def ways_out(self, end: Berth) -> list[Array]:
-        return ways_out(self._plain, self.chart, self._barred, end.point)
+        return ways_out(self._plain, self.chart, self._gateless[1], end.point)
 
     def leg(self, start: Berth, goal: Berth) -> Leg:
         try:
@@ -102,23 +102,25 @@ class Seaways:
                 f"There is no way by sea from {start.place} to {goal.place}{closed}."
             ) from None
 
-    def _through_nm(self, before: Array, after: Array) -> float:
+    def _through_nm(self, ends: tuple[Array, Array]) -> float:
+        before, after = ends
         free_nm = self.chart.directions(way_to(self.chart, tuple(after[0])), before[-1:])[1][0]
         return length_nm(before) + free_nm + length_nm(after)
 
     def _leg(self, start: Berth, goal: Berth) -> Leg:
-        pairs = itertools.product(self.ways_out(start), [way[::-1] for way in self.ways_out(goal)])
-        before, after = min(pairs, key=lambda pair: self._through_nm(*pair))
+        pairs = [(out, back[::-1]) for out in self.ways_out(start) for back in self.ways_out(goal)]
+        before, after = min(pairs, key=self._through_nm) if pairs[1:] else pairs[0]
         inshore_ends = (len(before) > 1) + (len(after) > 1)
         near_nm = length_nm(before) + length_nm(after) + NEAR_NM * bool(inshore_ends)
         hop_nm = _HOP_NM * (inshore_ends == 2)
-        direct, direct_nm = before, math.inf
-        if distances_nm(before[0], after[-1]) <= max(near_nm, hop_nm):
-            direct = self._plain.shortest(before[0], way_to(self._plain, goal.point))
-            direct_nm = length_nm(direct)
+        direct_nm, most_nm = math.inf, max(near_nm, hop_nm)
+        if distances_nm(before[0], after[-1]) <= most_nm:
+            way = way_to(self._plain, goal.point, _HOP_NM * (most_nm // _HOP_NM + 1))
+            direct_nm = self._plain.directions(way, before[:1])[1][0]
         if direct_nm > near_nm:
             free = self.chart.shortest(before[-1], way_to(self.chart, tuple(after[0])))
             leg = Leg(before, free, after)
             if direct_nm > min(hop_nm, length_nm(leg.points) / _DETOUR):
                 return leg
+        direct = self._plain.shortest(before[0], way)
         return Leg(direct, direct[-1:], direct[-1:])

@@ -40,21 +40,26 @@ def _requeue(queue: Array, i: int, to_go_nm: float) -> None:
 
 
 @compiled
-def post_signs(coast: Coast, corners: Corners, links: Links, way: Way) -> None:
-    """Fill `way.signposts` by Dijkstra's algorithm with Dial's buckets, which beat a heap."""
+def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: float) -> None:
+    """Fill `way.signposts` by Dijkstra's algorithm with Dial's buckets, which beat a heap.
+
+    Corners that are `most_nm` or more from the goal get `NO_WAY`.
+    """
     count, cell = len(corners.points), cube_cell(way.goal, SIDE)
-    to_go_nm, onward = np.full(count, np.inf, np.float32), np.full(count, NO_WAY, np.int32)
+    to_go_nm, onward = np.full(count, most_nm, np.float32), np.full(count, NO_WAY, np.int32)
     queue = np.empty((count + _BUCKETS, 2), np.int32)
     for i in range(len(queue)):
         queue[i, 0] = queue[i, 1] = i
     for k in range(corners.first[cell], corners.first[cell + 1]):
         i = corners.seen[k]
-        corner = row(corners.points, i)
-        if may_turn_at(corners.points, i, way.goal) and in_sight(coast, way.goal, corner):
-            to_go_nm[i], onward[i] = toward(way.goal, corner)[1], GOAL
-            _requeue(queue, i, to_go_nm[i])
+        if corners.least_nm[k] < most_nm and may_turn_at(corners.points, i, way.goal):
+            corner = row(corners.points, i)
+            leg_nm = toward(way.goal, corner)[1]
+            if leg_nm < most_nm and in_sight(coast, way.goal, corner):
+                to_go_nm[i], onward[i] = leg_nm, GOAL
+                _requeue(queue, i, leg_nm)
     bucket, last = 0, _BUCKETS
-    while bucket < last:
+    while bucket < last and bucket * _BUCKET_NM < most_nm:
         head = count + bucket % _BUCKETS
         while queue[head, 1] != head:
             here, last = queue[head, 1], bucket + _BUCKETS
@@ -70,4 +75,5 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way) -> None:
                     _requeue(queue, links.to[link], there_nm)
         bucket += 1
     for i in range(count):
-        way.signposts[i].to_go_nm, way.signposts[i].next = to_go_nm[i], onward[i]
+        way.signposts[i].to_go_nm = np.inf if onward[i] == NO_WAY else to_go_nm[i]
+        way.signposts[i].next = onward[i]

@@ -26,12 +26,24 @@ def to_lon_lat(points: Array) -> Array:
     return np.degrees(np.concatenate([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
 
 
+def _lengths(vectors: Array) -> Array:
+    return np.sqrt(np.vecdot(vectors, vectors))
+
+
 def unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / _lengths(vectors)[..., None]
 
 
 def distances_nm(a: Array, b: Array) -> Array:
-    return RADIUS_NM * np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1))
+    """From the diagonals of a rhombus, which keeps its precision at any angle."""
+    return 2 * RADIUS_NM * np.arctan2(_lengths(a - b), _lengths(a + b))
+
+
+def nearest_on(points: Array, a: Array, b: Array) -> Array:
+    """The nearest point to each of `points` on the chord from `a` to `b`."""
+    along = b - a
+    share = np.vecdot(points - a, along) / np.maximum(np.vecdot(along, along), 1e-30)
+    return a + share.clip(0, 1)[:, None] * along
 
 
 def densify(points: Array, spacing_nm: float = 10.0) -> Array:

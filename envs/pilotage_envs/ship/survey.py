@@ -14,6 +14,7 @@ from pilotage_envs.ship.sphere import (
     RADIUS_NM,
     cube_centres,
     distances_nm,
+    nearest_on,
     to_lon_lat,
     to_points,
     unit,
@@ -23,6 +24,7 @@ from pilotage_envs.ship.sphere import (
 # line that is straight in degrees. Routes turn further out, so that following one is never blocked.
 BARRIER_DEG = 0.004
 OUTLINE_DEG = 0.011
+_SHORELINE_DEG = 0.001
 _COASTAL_NM = 15.0
 _POND_SQUARE_DEG = 0.1
 
@@ -47,6 +49,7 @@ def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
     water = _largest(shapely.box(-180, -85, 180, 85) - outline)
     ends = unit(np.random.default_rng(0).normal(size=(400_000, 3)))
     ends = ends[shapely.contains_xy(water, *to_lon_lat(ends).T)]
+    outline = outline if ponds else _without_ponds(outline)
     return {
         **{f"coast_{name}": getattr(shore, name) for name in ("room_nm", "first", "arcs")},
         **{f"corners_{name}": array for name, array in headlands._asdict().items()},
@@ -57,7 +60,8 @@ def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
         "coast_ends": ends[np.isfinite(coastal_distance(ends))],
         "mask": _strips(land_mask(land, coast.MASK_PER_DEG)),
         "land_wkb": np.frombuffer(land.wkb, np.uint8),
-        "outline_wkb": np.frombuffer((outline if ponds else _without_ponds(outline)).wkb, np.uint8),
+        "outline_wkb": np.frombuffer(outline.wkb, np.uint8),
+        "shoreline": _shoreline(outline),
     }
 
 
@@ -67,6 +71,17 @@ def _without_ponds(outline: shapely.Geometry) -> shapely.Geometry:
     waters = shapely.get_parts(globe - outline)
     seas = shapely.multipolygons(waters[shapely.area(waters) > _POND_SQUARE_DEG])
     return globe - seas
+
+
+def _shoreline(outline: shapely.Geometry) -> Array:
+    """See `Chart.shoreline`. What lies past 180° or at a pole is only where the map was cut."""
+    off = outline.buffer(_SHORELINE_DEG, join_style="mitre")
+    lon_lat, ring = _ring_vertices(off, 0.05)
+    vertices, (lon, lat) = to_points(lon_lat), lon_lat.T
+    real = (abs(lon) <= 180) & (abs(lat) < 89)
+    arcs = np.flatnonzero((ring[:-1] == ring[1:]) & real[:-1] & real[1:])
+    arcs = arcs[np.argsort(lat[arcs])]
+    return np.hstack([vertices[arcs], vertices[arcs + 1]]).T
 
 
 def _strips(mask: Array) -> Array:
@@ -101,12 +116,14 @@ def _by_cell(cell: Array, item: Array, side: int) -> tuple[Array, Array]:
     return _frozen(table.indptr, np.int32), _frozen(table.indices, np.int32)
 
 
-def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
-    """The vertices of all rings, each ring closed, and the number of each one's ring."""
+def _ring_vertices(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
+    """The (lon, lat) of all rings, each ring closed, and the number of each one's ring."""
     rings = shapely.get_rings(shapely.get_parts(area))
-    lon_lat, ring = shapely.get_coordinates(
-        shapely.segmentize(rings, spacing_deg), return_index=True
-    )
+    return shapely.get_coordinates(shapely.segmentize(rings, spacing_deg), return_index=True)
+
+
+def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
+    lon_lat, ring = _ring_vertices(area, spacing_deg)
     return to_points(lon_lat), ring
 
 
@@ -126,7 +143,8 @@ def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Arra
         middles, reach + slack.max(), output_type="ndarray"
     )
     cell, arc = near[pairs["i"]], arcs[pairs["j"]]
-    gaps = _gaps(centres[cell], vertices[arc], vertices[arc + 1]) - radii[cell]
+    nearest = nearest_on(centres[cell], vertices[arc], vertices[arc + 1])
+    gaps = np.linalg.norm(centres[cell] - nearest, axis=1) - radii[cell]
     room[near] = 1.001 * reach
     np.minimum.at(room, cell, gaps)
     ends = np.hstack([vertices[arcs], vertices[arcs + 1]]).astype(np.float32)
@@ -156,13 +174,6 @@ def _cells_crossed(ends: Array) -> tuple[Array, Array]:
             cells.append((face * coast.WIDE + cell[0, inside]) * coast.WIDE + cell[1, inside])
             arcs.append(seen[inside])
     return np.concatenate(cells), np.concatenate(arcs)
-
-
-def _gaps(points: Array, a: Array, b: Array) -> Array:
-    """From each point to the short arc from `a` to `b`, in radians."""
-    along, apart = b - a, points - a
-    share = np.einsum("ij,ij->i", apart, along) / np.maximum((along**2).sum(axis=1), 1e-30)
-    return np.linalg.norm(apart - share.clip(0, 1)[:, None] * along, axis=1)
 
 
 def _find_corners(outline: shapely.Geometry, barrier: shapely.Geometry) -> Array:

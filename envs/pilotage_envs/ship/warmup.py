@@ -57,6 +57,7 @@ def landless() -> dict[str, Array]:
         "links_nm": np.zeros(0, np.float32),
         "sea_ends": np.zeros((0, 3)),
         "coast_ends": np.zeros((0, 3)),
+        "shoreline": np.zeros((6, 0)),
         "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 32, np.int32),
     }
     for array in arrays.values():

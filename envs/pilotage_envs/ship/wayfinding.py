@@ -66,8 +66,9 @@ def first_waypoint(
         return GOAL
     cell, hopeful = cube_cell(p, SIDE), U(0)
     first = end = U(corners.first[cell])
+    lot_nm = CLOSE_NM if bound_nm <= CLOSE_NM else within_nm
     # In passes, each of which starts the loads of the next: all this is far from the cache.
-    while end < U(corners.first[cell + 1]) and corners.least_nm[end] <= within_nm:
+    while end < U(corners.first[cell + 1]) and corners.least_nm[end] <= lot_nm:
         prefetch(way.signposts, corners.seen[end])
         end += U(1)
     for k in range(first, end):
@@ -146,9 +147,16 @@ def next_waypoint(
 
 @kernel
 def first_waypoints(
-    coast: Coast, corners: Corners, way: Way, points: Array, scratch: Array, out: Array, nm: Array
+    coast: Coast,
+    corners: Corners,
+    way: Way,
+    points: Array,
+    most_nm: float,
+    scratch: Array,
+    out: Array,
+    nm: Array,
 ) -> None:
     for i in range(len(points)):
-        out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, math.inf, math.inf)
+        out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, most_nm, math.inf)
         point, beyond_nm = waypoint_at(corners, way, out[i])
         nm[i] = toward(row(points, i), point)[1] + beyond_nm
