@@ -1,5 +1,6 @@
 """Stock RLlib, Stable-Baselines3 and SBX, set up to do the same work as a Pilotage job."""
 
+import copy
 import importlib
 import importlib.util
 from collections.abc import Callable
@@ -128,7 +129,17 @@ class Stable:
         model.learn(4 * self.batch, reset_num_timesteps=False, log_interval=None)
         return model.num_timesteps - before
 
-    def pilot(self) -> Callable[[Any], Any]:
+    def weights(self) -> Any:
+        policy = self.model.policy
+        return getattr(policy, "actor_state", None) or copy.deepcopy(policy.state_dict())
+
+    def pilot(self, weights: Any) -> Callable[[Any], Any]:
+        """It also leaves the model with these `weights`."""
+        if hasattr(self.model.policy, "actor_state"):
+            self.model.policy.actor_state = weights
+        else:
+            self.model.policy.load_state_dict(weights)
+
         def act(seen: Any) -> Any:  # padded, as JAX compiles anew for each size of batch
             rows = np.resize(seen, (1 << (len(seen) - 1).bit_length(), seen.shape[1]))
             return self.model.predict(rows, deterministic=True)[0][: len(seen)]

@@ -1,7 +1,7 @@
 """Seconds until PPO steers ships with a `saving_share` of 0.6: Pilotage against its peers.
 
 The clock stops while a policy is judged, on 1,000 test journeys. With --tune, each contender tries
-the same settings for the same time, on seeds and journeys of their own; the best are in `TUNED`.
+the same settings, on seeds and journeys of their own; the best are in `TUNED`.
 """
 
 import argparse
@@ -12,10 +12,10 @@ import multiprocessing
 import statistics
 import sys
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, nullcontext
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import peers
 from throughput import Pilotage
@@ -28,24 +28,35 @@ from pilotage_envs.ship.env import weather_for
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.voyages import Voyages, costs_of
 
-TARGET, MOST_STEPS, EVERY_STEPS = 0.6, 5e6, 60_000
-TUNING_SEEDS, TUNING_S = (10, 11), 8.0
-_QUICK = {"algo.gae_lambda": 0.7, "world.reward.collision": 0.5}
+TARGET, MOST_STEPS, EVERY_STEPS = 0.6, 5e6, 30_000
+SEEDS, TUNING_SEEDS = (3, 4, 5), (10, 11)
+_MARKS = (0.5, 0.55, TARGET)
+_LOT = 8
+_ALONE = "pilotage_alone"
+"""With no workers, and so no Ray."""
+_BOLD = {"world.reward.collision": 0.5, "algo.ahead": False}
+_QUICK = _BOLD | {"algo.gae_lambda": 0.7}
 CANDIDATES: list[tuple[float, dict[str, Any]]] = [
     (4e6, {}),
+    (4e6, _BOLD),
     (4e6, _QUICK),
     (2e6, _QUICK),
-    (4e6, _QUICK | {"algo.lr": 1.5e-3}),
+    (4e6, _QUICK | {"algo.epochs": 2}),
     (4e6, _QUICK | {"algo.lr": 6e-3}),
-    (4e6, _QUICK | {"algo.epochs": 1}),
-    (4e6, _QUICK | {"algo.epochs": 1, "algo.minibatch": 4096, "algo.lr": 6e-3}),
+    (4e6, _QUICK | {"algo.minibatch": 4096, "algo.lr": 6e-3}),
     (4e6, _QUICK | {"algo.envs": 512, "algo.minibatch": 1024}),
 ]
 """The steps at which the schedules end, and the changes to the ship's defaults."""
 TUNED = {"pilotage": 6, "sb3": 6, "sbx": 5}
 Split = Literal["validation", "test"]
 Journeys = tuple[Split, int]
-Pause = tuple[Any, float, float]
+Share = Callable[[Any], float]
+
+
+class Point(NamedTuple):
+    steps: float
+    seconds: float
+    share: float
 
 
 @functools.cache
@@ -59,63 +70,67 @@ def _references(journeys: Journeys) -> tuple[float, float]:
     return costs_of(voyages.shortest()).sum(), costs_of(voyages.optimal()).sum()
 
 
-def _share(trainee: Any, journeys: Journeys, shortest: float, optimal: float) -> float:
-    cost = costs_of(_voyages(*journeys).piloted(trainee.pilot())).sum()
+def _share(pilot: Any, journeys: Journeys, shortest: float, optimal: float) -> float:
+    cost = costs_of(_voyages(*journeys).piloted(pilot)).sum()
     return (shortest - cost) / (shortest - optimal)
 
 
-def _learning(name: str, candidate: int, seed: int) -> Generator[Pause, None, None]:
-    """A trainee, its steps and its seconds, at each pause. Its first call counts as setting up."""
-    (schedule, settings), cpus = CANDIDATES[candidate], startup.local_cpus()
-    job = Job.resolve("ship", settings=settings, seed=seed)
-    if name == "pilotage":  # with one epoch, the learner needs no CPU of its own
-        workers = job.trainer.default_workers(job.algo, cpus + (job.algo.epochs == 1))
-        trainee: Any = Pilotage(job.replace(workers=workers))
-    else:
-        trainee = peers.Stable(job, **peers.stable_set_ups(cpus, "ppo")[name][-1])
-    with closing(trainee):
-        steps, seconds = trainee(), 0.0
-        while True:
-            yield trainee, steps, seconds
-            began, pause = time.perf_counter(), steps + EVERY_STEPS
-            while steps < pause:
+def _trainee(name: str, settings: dict[str, Any], seed: int) -> Any:
+    job, cpus = Job.resolve("ship", settings=settings, seed=seed), startup.local_cpus()
+    if name == _ALONE:
+        return Pilotage(job.replace(workers=0))
+    if name == "pilotage":
+        return Pilotage(job.replace(workers=job.trainer.default_workers(job.algo, cpus)))
+    return peers.Stable(job, **peers.stable_set_ups(cpus, "ppo")[name][-1])
+
+
+def _curve(trainee: Any, steps: float, schedule: float, share: Share) -> Iterator[Point]:
+    """A point every `EVERY_STEPS`. They are judged in lots, with the clock stopped."""
+    seconds = 0.0
+    while steps < MOST_STEPS:
+        began, lot = time.perf_counter() - seconds, []
+        for _ in range(_LOT):
+            due = steps + EVERY_STEPS
+            while steps < due:
                 trainee.progress = min(steps / schedule, 1)
                 steps += trainee()
-            trainee.finish_sampling()  # or a worker would go on while the clock is stopped
-            seconds += time.perf_counter() - began
+            lot.append((steps, time.perf_counter() - began, trainee.weights()))
+        trainee.finish_sampling()  # or a worker would go on while the clock is stopped
+        seconds = time.perf_counter() - began
+        for done, taken_s, weights in lot:
+            yield Point(done, taken_s, share(trainee.pilot(weights)))
 
 
-def _race(name: str, seed: int, share: Callable[[Any], float]) -> dict[str, float]:
-    began, judged = time.perf_counter(), 0.0
-    with (
-        startup.ray_running(None) if name == "pilotage" else nullcontext(),
-        closing(_learning(name, TUNED[name], seed)) as pauses,
-    ):
-        for trainee, steps, seconds in pauses:
-            if not seconds:
-                set_up_s = time.perf_counter() - began
-            elif steps > MOST_STEPS:
+def _run(name: str, candidate: int, seed: int, share: Share) -> tuple[list[Point], float]:
+    """The curve up to `TARGET`, and the moment when it began. The first call is setting up."""
+    (schedule, settings), points = CANDIDATES[candidate], []
+    with closing(_trainee(name, settings, seed)) as trainee:
+        steps, began = trainee(), time.perf_counter()
+        for point in _curve(trainee, steps, schedule, share):
+            points.append(point)
+            if point.share >= TARGET:
                 break
-            elif steps > 1.08 * judged:
-                judged = steps
-                if share(trainee) >= TARGET:
-                    return {"steps": steps, "training_s": seconds, "set_up_s": set_up_s}
-    return {"steps": math.inf, "training_s": math.inf, "set_up_s": set_up_s}
+    return points, began
 
 
-def _tune(name: str, share: Callable[[Any], float]) -> list[float]:
-    """Each candidate's mean share at the half, three quarters and end of `TUNING_S`."""
+def _race(name: str, seed: int, share: Share) -> dict[str, float]:
+    started = time.perf_counter()
+    with startup.ray_running(None) if name == "pilotage" else nullcontext():
+        (*_, last), began = _run(name, TUNED[name.partition("_")[0]], seed, share)
+    steps, seconds = last[:2] if last.share >= TARGET else (math.inf, math.inf)
+    return {"steps": steps, "training_s": seconds, "set_up_s": began - started}
 
-    def shares(candidate: int, seed: int) -> list[float]:
-        with closing(_learning(name, candidate, seed)) as pauses:
-            return [
-                share(next(trainee for trainee, _, seconds in pauses if seconds > part * TUNING_S))
-                for part in (0.5, 0.75, 1)
-            ]
+
+def _tune(name: str, share: Share) -> list[float]:
+    """Each candidate's geometric mean of the seconds to each of `_MARKS`, or else to its end."""
+
+    def seconds(candidate: int, seed: int) -> list[float]:
+        points, _ = _run(name, candidate, seed, share)
+        return [next((p for p in points if p.share >= m), points[-1]).seconds for m in _MARKS]
 
     with startup.ray_running(None) if name == "pilotage" else nullcontext():
         return [
-            statistics.mean(one for seed in TUNING_SEEDS for one in shares(candidate, seed))
+            statistics.geometric_mean(s for seed in TUNING_SEEDS for s in seconds(candidate, seed))
             for candidate in range(len(CANDIDATES))
         ]
 
@@ -131,18 +146,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--tune", action="store_true", help="score the candidates, in 10 minutes")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     arguments = parser.parse_args()
     startup.prepare()
     names = ["pilotage", *peers.stable_set_ups(1, "ppo")]
-    journeys: Journeys = ("validation", 512) if arguments.tune else ("test", 1000)
+    journeys: Journeys = "validation" if arguments.tune else "test", 1000
     shortest, optimal = _references(journeys)
     share = functools.partial(_share, journeys=journeys, shortest=shortest, optimal=optimal)
     rows: dict[str, dict[Any, float]]
     if arguments.tune:
         rows = {name: dict(enumerate(_alone(_tune, name, share))) for name in names}
     else:
-        seeds = range(arguments.seeds)
+        seeds, names = arguments.seeds, [*names, _ALONE]
         races = [{name: _alone(_race, name, seed, share) for name in names} for seed in seeds]
         rows = {
             name: {key: statistics.median(race[name][key] for race in races) for key in first}

@@ -100,7 +100,7 @@ def search_rates(folder: Path, seconds: float, rounds: int) -> Rates:
 
 def run_rates(seconds: float, rounds: int) -> Rates:
     """All in one process, which is the best use of one core, against a worker and the learner."""
-    job = Job.resolve("ship")
+    job = Job.resolve("ship", preset="plain")
     with startup.ray_running(None):
         trainers = [job.trainer(job.replace(workers=workers)) for workers in (0, 1)]
 
@@ -129,7 +129,7 @@ def machine_rates(seconds: float, rounds: int) -> Rates:
 
 
 def traffic() -> dict[str, float]:
-    job = Job.resolve("ship")
+    job = Job.resolve("ship", preset="plain")
     algorithm = job.trainer(job).algorithm  # type: ignore[attr-defined]
     ((arrays, sums),) = algorithm._sample()
     return {

@@ -1,8 +1,9 @@
 """Steps a second, learning included: Pilotage, stock RLlib, Stable-Baselines3 and SBX in one run.
 
-All get the same batched world, network, batch and gradient steps. PPO and A2C run on the ship
-world. DQN, which needs discrete actions, runs on Gymnasium's batched CartPole. Each peer is tried
-in several set-ups and its best counts. Run it on a quiet machine; it takes about six minutes.
+All get the same batched world, network, batch and gradient steps. Pilotage's PPO sifts the steps
+that it learns from, so it is also timed with the plain preset, where it does not. PPO and A2C run
+on the ship world. DQN, which needs discrete actions, runs on Gymnasium's batched CartPole. Each
+peer is tried in several set-ups and its best counts. It needs ten minutes of a quiet machine.
 """
 
 import argparse
@@ -25,7 +26,12 @@ from pilotage.environments import make_batch, spaces_of
 from pilotage.job import Job
 from pilotage.runs.training import Training
 
-WORLDS = {"ppo": "ship", "a2c": "ship", "dqn": "CartPole-v1"}
+JOBS: dict[str, tuple[Any, ...]] = {
+    "ppo": ("ship", "ppo"),
+    "ppo_plain": ("ship", "ppo", "plain"),
+    "a2c": ("ship", "a2c"),
+    "dqn": ("CartPole-v1", "dqn"),
+}
 TURNS, _WARM_UP_S = 7, 2.0
 SetUp = tuple[Any, int, dict[str, Any]]
 """What builds a `Stepper` from a job, the job's workers, and more keywords."""
@@ -65,8 +71,9 @@ def products_alone(job: Job) -> Stepper:
         )
         products.append((x, w))  # acting is in full precision
         x, w, y = (part.to(dtype) for part in (x, w, y))
-        learning = [(x, w), (x.T, y), *[(y, w.T)] * (layer > 0)]
-        products += [(x, w), *learning * 2 * options.epochs]
+        products.append((x, w))
+        x, y = (part[: round(options.keep * len(part))] for part in (x, y))
+        products += [(x, w), (x.T, y), *[(y, w.T)] * (layer > 0)] * 2 * options.epochs
 
     def step() -> float:
         for a, b in products:
@@ -79,18 +86,23 @@ def products_alone(job: Job) -> Stepper:
 class Pilotage:
     def __init__(self, job: Job) -> None:
         self.training, self.progress = Training(job), 0.0
+        self._algorithm = vars(self.training.trainer)["algorithm"]
 
     def __call__(self) -> float:
         before = self.training.tally.env_steps
         self.training.step(self.progress)
         return self.training.tally.env_steps - before
 
-    def pilot(self) -> Callable[[Any], Any]:
+    def weights(self) -> Any:
+        return self._algorithm.weights
+
+    def pilot(self, weights: Any) -> Callable[[Any], Any]:
+        """It also leaves the algorithm with these `weights` to send out."""
+        self._algorithm.weights = weights
         return self.training.policy().act
 
     def finish_sampling(self) -> None:
-        trainer: Any = self.training.trainer
-        trainer.algorithm.env_runner_group.foreach_env_runner("assert_healthy")
+        self._algorithm.env_runner_group.foreach_env_runner("assert_healthy")
 
     def close(self) -> None:
         self.training.trainer.close()
@@ -103,7 +115,7 @@ def _set_up(build: Any, algo: str, workers: int, options: dict[str, Any]) -> Non
     _running["stack"] = stack = ExitStack()
     if workers or build is peers.rllib:
         stack.enter_context(startup.ray_running(None))
-    _running["step"] = build(Job.resolve(WORLDS[algo], algo, workers=workers), **options)
+    _running["step"] = build(Job.resolve(*JOBS[algo], workers=workers), **options)
 
 
 def _rate(seconds: float) -> float:
@@ -145,8 +157,10 @@ def measure(algo: str, seconds: float, turns: int, *set_ups: SetUp) -> list[floa
 
 
 def compare(algo: str, seconds: float) -> dict[str, float]:
-    cpus, job = startup.local_cpus(), Job.resolve(WORLDS[algo], algo)
-    stable = [(name, o) for name, own in peers.stable_set_ups(cpus, algo).items() for o in own]
+    cpus, job = startup.local_cpus(), Job.resolve(*JOBS[algo])
+    stable = [
+        (name, o) for name, own in peers.stable_set_ups(cpus, job.algo_name).items() for o in own
+    ]
     own: SetUp = Pilotage, job.trainer.default_workers(job.algo, cpus), {}
     ours, *theirs = measure(algo, seconds, TURNS, own, *((peers.Stable, 0, o) for _, o in stable))
     # With fewer environments, RLlib has fewer episode objects to cut at the end of each batch.
@@ -169,7 +183,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--seconds", type=float, default=8, help="timed for each set-up")
-    parser.add_argument("--algo", nargs="+", choices=WORLDS, default=list(WORLDS))
+    parser.add_argument("--algo", nargs="+", choices=JOBS, default=list(JOBS))
     arguments = parser.parse_args()
     startup.prepare()
     alone_set_ups: list[SetUp] = [(world_alone, 0, {}), (products_alone, 0, {})]

@@ -18,6 +18,7 @@ import pilotage
 from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
+from pilotage.registry import recipe_for
 from pilotage.runs.console import watching
 from pilotage.study import search_options
 from pilotage_envs.errors import InputError
@@ -54,11 +55,14 @@ class Comparison:
         name: str,
         usual: Mapping[str, Any],
         smoke: Mapping[str, Any],
+        by_algo: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        """`usual` and `smoke` are keywords of `pilotage.train`."""
+        """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
+        `by_algo`, for the arms of each algorithm."""
         from pilotage.runs.folder import RunFolder  # not at the top, so that --help is instant
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
+        self._by_algo = by_algo or {}
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         first = self._options.pop("seed")
         self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
@@ -83,6 +87,8 @@ class Comparison:
     def _order(self, arm: Arm, seed: int) -> dict[str, Any]:
         settings = {**self._options["settings"], **arm.settings, **dict.fromkeys(arm.seeded, seed)}
         own = {key: value for key in ("algo", "preset") if (value := getattr(arm, key))}
+        algo = own.get("algo") or self._options.get("algo") or recipe_for(self._world).algo
+        settings = {**self._by_algo.get(algo, {}), **settings}
         return {**self._options, **own, "world": self._world, "settings": settings, "seed": seed}
 
     def _record(self, orders: Mapping[str, Any]) -> None:

@@ -16,8 +16,14 @@ from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
 from pilotage.remote.network import use_rays_interface
 
 RUNNERS_SYNC_THEMSELVES = {"_dont_auto_sync_env_runner_states": True}
-NO_TASK_HISTORY = {"_system_config": {"task_events_report_interval_ms": 0}}
-"""Ray keeps a record of every call for its dashboard, which adds megabytes a minute."""
+PRIVATE_RAY = {
+    "_system_config": {
+        # Ray keeps a record of every call for its dashboard, which adds megabytes a minute.
+        "task_events_report_interval_ms": 0,
+        # Up to this size, a copy in the reply costs less than an entry in the object store.
+        "max_direct_call_object_size": 2 << 20,
+    }
+}
 
 
 def container_cpus() -> int:

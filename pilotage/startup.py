@@ -83,7 +83,7 @@ def ray_running(
                     num_gpus=None if gpus else 0,
                     object_store_memory=OBJECT_STORE_BYTES * max(local_cpus() // 4, 1),
                     include_dashboard=False,
-                    **ray_internals.NO_TASK_HISTORY,
+                    **ray_internals.PRIVATE_RAY,
                     **quiet,
                 )
         else:

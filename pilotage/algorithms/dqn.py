@@ -125,4 +125,3 @@ class DQNLearner(ArrayLearner):
 
 class DQN(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = DQNRunner, DQNLearner, QNetwork
-    SAMPLES_AHEAD = True

@@ -18,6 +18,9 @@ class EpisodeLog:
         self._terms: list[dict[str, Array]] = []
         self._wins: list[Array] = []
 
+    def copy_episodes(self, sources: slice, targets: slice) -> None:
+        self._so_far[:, targets] = self._so_far[:, sources]
+
     def record(self, info: dict[str, Any], ended: Array) -> None:
         if (flags := successes(info)) is not None:
             self._wins.append(flags & ended)

@@ -107,12 +107,14 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
             values /= self.shares
         return values
 
-    def moments_of(self, values: Tensor) -> Tensor:
-        """The mean and the mean square along the first axis, over all learners."""
+    def moments_of(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
+        """The mean and the mean square along the first axis, over all learners. Any `weights`
+        have a mean of 1."""
         values = values.double()
+        weighed = values if weights is None else weights * values
         parts = (
-            values.sum(0),
-            values.square().sum(0),
+            weighed.sum(0),
+            (weighed * values).sum(0),
             values.new_full(values.shape[1:], len(values)),
         )
         sums = self.mean_over_learners(torch.stack(parts))

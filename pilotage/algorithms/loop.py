@@ -1,6 +1,7 @@
 """The RLlib algorithm that alternates sampling and learning on arrays."""
 
 import time
+from collections import deque
 from typing import Any, ClassVar
 
 import ray
@@ -68,8 +69,10 @@ class ArrayAlgorithm(Algorithm):
     RUNNER: ClassVar[Any]
     LEARNER: ClassVar[Any]
     MODULE: ClassVar[Any]
-    SAMPLES_AHEAD: ClassVar[bool]
-    """Whether workers sample, with weights one round old, while the learner learns."""
+
+    def samples_ahead(self) -> bool:
+        """Whether workers sample, with weights one round old, while the learner learns."""
+        return True
 
     @classmethod
     def get_default_config(cls) -> ArrayConfig:
@@ -83,7 +86,8 @@ class ArrayAlgorithm(Algorithm):
         self.curves: dict[str, float] = {}
         self._slowest_s = 0.0
         self.weights = self.on_learners(lambda learner: learner.weights())
-        self._ordered = False
+        self._ordered: deque[str] = deque()
+        """The tags of up to two orders that the workers have, the older first."""
 
     def on_learners(self, function: Any) -> Any:
         """Call `function` on every learner, and return the first one's result."""
@@ -116,15 +120,18 @@ class ArrayAlgorithm(Algorithm):
 
     def training_step(self) -> None:
         episodes: list[dict[str, float]] = []
+        ahead = self.samples_ahead() and self.config.num_env_runners
         for _ in range(self.rounds):
             parts, sums = zip(*self._sample(), strict=True)
             self.env_steps += int(sum(part["env_steps"] for part in sums))
-            if self.SAMPLES_AHEAD and self.config.num_env_runners:
+            if ahead and not self._ordered:
                 self._order()
             curves, self.weights = self._learn(list(parts))
             episodes += sums
             if "diverged" in curves:
                 raise NoAnswerError("Training diverged: a weight is NaN. Try a lower algo.lr.")
+            if ahead:  # behind the one in hand, so that no worker waits for another or for a reply
+                self._order()
         self.curves = {**summarise(episodes), **curves}
         key = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
         self.metrics.log_value(key, int(self.curves["env_steps"]), reduce="lifetime_sum")
@@ -141,10 +148,10 @@ class ArrayAlgorithm(Algorithm):
 
     def _order(self) -> None:
         order = Order(self.weights, self.stage, self.env_steps)
+        self._ordered.append(tag := "odd" if "even" in self._ordered else "even")
         self.env_runner_group.foreach_env_runner_async(
-            "sample_or_error", "sample", kwargs={"order": order}
+            "sample_or_error", tag, kwargs={"order": order}
         )
-        self._ordered = True
 
     def _sample(self) -> list[Sample]:
         group = self.env_runner_group
@@ -154,8 +161,7 @@ class ArrayAlgorithm(Algorithm):
         while time.monotonic() < deadline:
             if not self._ordered:
                 self._order()
-            self._ordered = False
-            ready = group.fetch_ready_async_reqs(tags="sample", timeout_seconds=None)
+            ready = group.fetch_ready_async_reqs(tags=self._ordered.popleft(), timeout_seconds=None)
             samples = [sample for _, sample in sorted(ready, key=lambda pair: pair[0])]
             for sample in samples:
                 if isinstance(sample, Exception):

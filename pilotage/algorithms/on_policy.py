@@ -13,7 +13,9 @@ from pilotage.algorithms.hardware import CPU, as_tensor, is_low, precision_for
 from pilotage.algorithms.learner import ArrayLearner, thinned
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import ActorCritic
+from pilotage.algorithms.pairs import FIRST, SECOND, contrasted
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
+from pilotage.algorithms.sifting import sift
 from pilotage.algorithms.surrogate import Batch, Surrogate, standardised
 from pilotage.algorithms.symmetry import Twins, mirror_of
 from pilotage.job import Job
@@ -41,7 +43,9 @@ def advantages(
 class OnPolicyRunner(ArrayRunner):
     """Also works out values and advantages, to take that load off the learner."""
 
-    _discounted: Array | float = 0.0
+    def pairs_up(self) -> bool:
+        able = hasattr(self.env, "copy_episodes") and not self.module.actions.discrete
+        return able and getattr(self.settings, "pairs", False)
 
     def rounds_observations(self) -> bool:
         """The learner would round them first thing, so half the bytes will do."""
@@ -52,6 +56,8 @@ class OnPolicyRunner(ArrayRunner):
         if self.module.actions.discrete:
             return self.rng.gumbel(size=shape)
         noise = self.rng.standard_normal(shape, np.float32)
+        if self.pairs_up():
+            noise[:, SECOND] = -noise[:, FIRST]
         return noise if self.module.state_std else noise * self.module.log_std.exp().numpy()
 
     def explore(self, outputs: Array, noise: Array) -> Array:
@@ -71,20 +77,27 @@ class OnPolicyRunner(ArrayRunner):
         else:
             values, lam = self._values(fragment.observations), self.settings.gae_lambda
         estimates = advantages(rewards, values, fragment.terminated, fragment.ended, gamma, lam)
-        outputs, actions, observations = (
-            array.reshape(-1, *array.shape[2:])
-            for array in (fragment.outputs, fragment.actions, fragment.observations[:-1])
-        )
-        heads = [head.numpy(force=True) for head in module.heads(torch.from_numpy(outputs))]
-        return {
-            "observations": observations,
-            "actions": actions,
-            "log_p": distribution_of(heads, actions).log_p,
-            "advantages": estimates.ravel(),
-            "targets": (estimates + values[:-1]).ravel(),
-            "returns": returns.ravel(),
-            "valid": valid.ravel(),
+        columns = {
+            "observations": fragment.observations[:-1],
+            "outputs": fragment.outputs,
+            "actions": fragment.actions,
+            "advantages": contrasted(estimates, valid) if self.pairs_up() else estimates,
+            "targets": estimates + values[:-1],
+            "valid": valid,
         }
+        part = self._sifted({key: a.reshape(-1, *a.shape[2:]) for key, a in columns.items()})
+        heads = module.heads(torch.from_numpy(part.pop("outputs")))
+        policy = distribution_of([head.numpy(force=True) for head in heads], part["actions"])
+        return {**part, "log_p": policy.log_p, "returns": returns.ravel()}
+
+    def _sifted(self, part: dict[str, Array]) -> dict[str, Array]:
+        share = getattr(self.settings, "keep", 1)
+        if share == 1:
+            return part
+        rows = np.flatnonzero(part["valid"] | ~part["valid"].any())
+        count = math.ceil(share * len(part["valid"]))
+        kept, weights = sift(part["advantages"][rows], count, self.rng)
+        return {key: a.take(rows[kept], axis=0) for key, a in part.items()} | {"weights": weights}
 
     def _scaled(self, fragment: Fragment) -> tuple[Array, Array]:
         """The rewards to learn from, and the discounted sums whose deviation scales them."""
@@ -123,7 +136,7 @@ class OnPolicyLearner(ArrayLearner):
         super().descend(self._twins.mean(gradient) if self._twins else gradient)
 
     def _idle_cpus(self) -> int:
-        waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))
+        waiting = not (isinstance(self.settings, settings.PPO) or _workers_take_gradients(self.job))
         return min(self.job.workers, local_cpus()) if waiting and not self.job.learners else 0
 
     def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
@@ -159,7 +172,8 @@ class OnPolicyLearner(ArrayLearner):
         """A learner counts by its `rows` over the `usual` number."""
         options, epochs, minibatches = self.settings, 1, 1
         if options.normalise_advantages:
-            moments = self.moments_of(as_tensor(batch["advantages"][rows], self.device)).tolist()
+            columns = (batch[key][rows] for key in ("advantages", "weights") if key in batch)
+            moments = self.moments_of(*(as_tensor(one, self.device) for one in columns)).tolist()
             batch["advantages"] = standardised(batch["advantages"], *moments)
         if isinstance(options, settings.PPO):
             epochs = options.epochs
@@ -207,9 +221,14 @@ class A2C(ArrayAlgorithm):
     """A2C, and REINFORCE when given its settings."""
 
     RUNNER, LEARNER, MODULE = GradientRunner, OnPolicyLearner, ActorCritic
-    SAMPLES_AHEAD = False
+
+    def samples_ahead(self) -> bool:
+        return False
 
 
 class PPO(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = OnPolicyRunner, OnPolicyLearner, ActorCritic
-    SAMPLES_AHEAD = True  # the ratio is to the policy that really sampled, so it stays right
+
+    def samples_ahead(self) -> bool:
+        """The ratio is to the policy that really sampled, so it stays right."""
+        return self.config.job.algo.ahead

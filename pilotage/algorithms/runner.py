@@ -15,6 +15,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 
 from pilotage.algorithms.episodes import EpisodeLog
 from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory
+from pilotage.algorithms.pairs import FIRST, SECOND
 from pilotage.environments import make_batch
 from pilotage.recipe import seed_for
 from pilotage_envs.batch import Array
@@ -69,6 +70,10 @@ class ArrayRunner(EnvRunner, Checkpointable):
         """Whether to act on them, and pass them on, in bfloat16."""
         return False
 
+    def pairs_up(self) -> bool:
+        """Whether each fragment begins with every other environment a copy of the one before."""
+        return False
+
     def explore(self, outputs: Array, noise: Array) -> Array:
         raise NotImplementedError
 
@@ -87,13 +92,22 @@ class ArrayRunner(EnvRunner, Checkpointable):
         self.rng = np.random.default_rng(seed_for("train", *keys, 0))
         self._observations, _ = self.env.reset(seed=seed_for("train", *keys, 1))
         self._ended = np.zeros(self.count, bool)
+        self._discounted = np.zeros(self.count, np.float32)
         self._stage, self._log = order.stage, EpisodeLog(self.count)
+
+    def _pair_up(self) -> None:
+        self.env.copy_episodes(FIRST, SECOND)
+        self._log.copy_episodes(FIRST, SECOND)
+        for state in (self._observations, self._ended, self._discounted):
+            state[SECOND] = state[FIRST]
 
     @torch.inference_mode()
     def sample(self, order: Order) -> tuple[dict[str, Array], dict[str, float]]:
         """The learner's arrays, and sums for `episodes.summarise`."""
         if order.stage != self._stage:
             self._enter(order)
+        if self.pairs_up():
+            self._pair_up()
         self.load_weights(order.weights)
         horizon, first = self.settings.horizon, np.asarray(self._observations)
         floats = first.dtype.kind == "f"

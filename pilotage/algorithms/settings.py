@@ -83,6 +83,15 @@ class PPO(OnPolicy):
     """Samples in a gradient step."""
     clip: float = Field(default=0.2, gt=0)
     """How far the probability ratio may move from 1 and still be rewarded."""
+    keep: float = Field(default=1.0, ge=0.01, le=1)
+    """The share of the steps to learn from, mostly those with large advantages. Each minibatch
+    shrinks by as much. It suits a fast world in which most steps change little."""
+    pairs: bool = False
+    """Whether environments explore in pairs, from one state with opposite noise. It needs a world
+    with `copy_episodes` and continuous actions, and otherwise does nothing."""
+    ahead: bool = True
+    """Whether workers sample the next batch while the learner learns from the last. More steps are
+    then taken in a second, and less is learned from each."""
 
 
 class A2C(OnPolicy):

@@ -58,19 +58,23 @@ class Surrogate:
             gains, of_log_p = np.minimum(free, cap), np.where(free < cap, free, 0)
         else:
             gains, of_log_p = policy.log_p * advantage, advantage
-        slopes = [*policy.slopes(-each * of_log_p, -options.entropy * each * len(advantage))]
+        weights = batch.get("weights", np.ones(1, np.float32))
+        of_entropy = -options.entropy * each * len(advantage)
+        slopes = [*policy.slopes(-each * weights * of_log_p, of_entropy)]
         if values is not None:
             errors = values.numpy(force=True) - batch["targets"][:, None]
             heads.append(values)
-            slopes.append(2 * options.value_weight * each * errors)
+            slopes.append(2 * options.value_weight * each * weights[:, None] * errors)
 
         @np.errstate(all="ignore")
         def curves() -> dict[str, float]:
             found = {"loss/policy": -gains, "policy/entropy": policy.entropies()}
             found["policy/kl"] = np.expm1(log_ratio) - log_ratio
             if values is not None:
-                found["loss/value"] = errors**2
-            return {key: float(np.mean(rows)) for key, rows in found.items()}
+                found["loss/value"] = errors[:, 0] ** 2
+            return {
+                key: float(np.mean(weights * rows) / weights.mean()) for key, rows in found.items()
+            }
 
         given = (torch.from_numpy(slope).to(self.device) for slope in slopes)
         learned = [pair for pair in zip(heads, given, strict=True) if pair[0].requires_grad]

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 
 from pilotage.comparison import Comparison
+from pilotage.worlds.ship import PLAIN
 from pilotage_envs.files import write_whole
 
 KEYS = ("saving_share", "success_rate", "cost_ratio", "ten_journeys_finished")
@@ -21,7 +22,7 @@ _SMOKE = {
 
 
 def experiment(arguments: argparse.Namespace, name: str) -> Comparison:
-    return Comparison(arguments, "ship", f"ship-{name}", _USUAL, _SMOKE)
+    return Comparison(arguments, "ship", f"ship-{name}", _USUAL, _SMOKE, {"ppo": PLAIN})
 
 
 def journeys_file(study: Comparison, journeys: Iterable[Iterable[float]]) -> dict[str, str]:

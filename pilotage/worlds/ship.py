@@ -12,7 +12,11 @@ SPACE = {
     "curriculum.start": {"choice": list(range(len(STAGE_REACH_NM)))},
 }
 
+PLAIN = {"algo.epochs": 2, "algo.keep": 1.0, "algo.pairs": False}
+"""PPO as it is usually run, which learns from every step."""
+
 _NAVIGATOR = {
+    **PLAIN,
     "world.lookout.trials": True,
     "world.max_turn_deg": 110,
     "world.weather_days": 128,
@@ -37,6 +41,7 @@ _NAVIGATOR = {
 """The bundled policy's: it sees trial tracks, in more weather, at any speed from 8 to 25 knots."""
 
 _CLASSIC = {
+    **PLAIN,
     "world.chart": False,
     "world.steps": "degrees",
     "world.heading": "half_bearing",
@@ -77,7 +82,14 @@ RECIPE = Recipe(
             "algo.precision": "auto",
             "algo.mirror": True,
         },
-        "ppo": {"algo.horizon": 16, "algo.epochs": 2, "algo.minibatch": 2048, "algo.lr": 3e-3},
+        "ppo": {
+            "algo.horizon": 16,
+            "algo.epochs": 1,
+            "algo.minibatch": 2048,
+            "algo.lr": 3e-3,
+            "algo.keep": 0.25,
+            "algo.pairs": True,
+        },
         "a2c": {"algo.horizon": 16, "algo.lr": 3e-3},
         "reinforce": {"algo.envs": 256, "algo.horizon": 256, "algo.lr": 2e-3},
     },
@@ -90,6 +102,7 @@ RECIPE = Recipe(
             "algo.reward_scale": 0.06,
         },
         "classic": _CLASSIC,
+        "plain": PLAIN,
     },
     space=dict.fromkeys(("ppo", "a2c", "reinforce"), SPACE),
     stages=len(STAGE_REACH_NM),

@@ -86,6 +86,11 @@ class ShipBatch(Batch):
         """Each ship's (longitude, latitude)."""
         return to_lon_lat(self.fleet.ships["at"])
 
+    def copy_episodes(self, sources: slice, targets: slice) -> None:
+        """Make the ships `targets` go on as the ships `sources` would, until their journeys end."""
+        for state in (self.fleet.ships, self.terminated, self.truncated):
+            state[targets] = state[sources]
+
     def _start(self, which: Array, options: dict[str, Any] | None) -> None:
         if options is not None:
             self._used[:] = True
