@@ -10,6 +10,22 @@ from filelock import FileLock
 from pilotage_envs.batch import Array
 from pilotage_envs.files import cache_folder
 
+_PAGE, _MOST_BYTES = 2 << 20, 128 << 20
+
+
+def in_huge_pages(array: Array) -> Array:
+    """A read-only copy in which scattered reads are quicker, if the array is of a size to gain.
+
+    NumPy asks Linux for huge pages for any large array, and mapped files have small ones.
+    """
+    if not _PAGE // 4 < array.nbytes < _MOST_BYTES:
+        return array
+    room = np.empty(array.nbytes + 2 * _PAGE, np.uint8)
+    start = -room.ctypes.data % _PAGE
+    copy = np.ndarray(array.shape, array.dtype, room, start)
+    copy[...], copy.flags.writeable = array, False
+    return copy
+
 
 def stored(
     name: str, sources: list[bytes], build: Callable[[], Mapping[str, Array]]

@@ -18,6 +18,7 @@ from pilotage_envs.ship.passages import GATES
 from pilotage_envs.ship.shore import nearest_water
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY
+from pilotage_envs.store import in_huge_pages
 
 GLOBE = pyproj.Geod(a=sphere.RADIUS_NM, f=0)
 places = st.tuples(st.floats(-180, 180), st.floats(-89.9, 89.9))
@@ -206,3 +207,9 @@ def test_bad_land_is_refused(content, said, tmp_path):
     (file := tmp_path / "land.geojson").write_text(content)
     with pytest.raises(InputError, match=said):
         load_chart(file)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (5,), (700, 301)])
+def test_an_array_in_huge_pages_is_the_same_array(shape):
+    array = np.random.default_rng(0).random(shape, np.float32)
+    np.testing.assert_array_equal(in_huge_pages(array), array, strict=True)

@@ -7,9 +7,18 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
-from pilotage_envs.ship.lanes import LANES, F, put_in, single, vector_in
+from pilotage_envs.ship.lanes import LANES, F, put_in, single, table, vector_in
 from pilotage_envs.ship.sphere import Vector, nudge, position, row, toward
-from pilotage_envs.ship.weather import Clock, Weather, current_at, following, locate, waves_at
+from pilotage_envs.ship.weather import (
+    Clock,
+    Place,
+    Weather,
+    current_at,
+    following,
+    locate,
+    waves_at,
+    waves_in_lanes,
+)
 
 SAMPLE_NM = 30.0
 """The weather is sampled at least this often along a leg."""
@@ -30,6 +39,14 @@ class Tally(NamedTuple):
     hours: float
     cost: float
     worst_wave_m: float
+
+
+class Spot(NamedTuple):
+    """Where a ship is in the weather's grid, and the parts of its heading."""
+
+    place: Place
+    east: float
+    north: float
 
 
 @inlined
@@ -53,23 +70,30 @@ def cost_per_hour(vessel: Vessel, wave_m: float) -> float:
 
 
 @inlined
-def sea_at(weather: Weather, clock: Clock, p: Vector, d: Vector) -> tuple[float, float, float]:
-    """Along `d` at `p`: the wave height, and the waves' run ahead and to starboard."""
-    lon, lat, east, north = position(p, d)
-    wave_m, run_east, run_north = waves_at(weather, locate(weather, clock, lon, lat))
-    ahead = following(east, north, run_east, run_north)
-    return wave_m, ahead, following(north, -east, run_east, run_north)
+def _over_ground_kn(weather: Weather, vessel: Vessel, spot: Spot, water_kn: float) -> float:
+    """The ship heads up into a cross current to hold its track."""
+    (u, v), east, north = current_at(weather, spot.place), spot.east, spot.north
+    held_kn = math.sqrt(max(water_kn**2 - (u * north - v * east) ** 2, 0.0))
+    return F(max(held_kn + u * east + v * north, 0.125 * vessel.speed_kn))
 
 
 @inlined
-def _over_ground_kn(
-    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, water_kn: float
-) -> float:
-    """The ship heads up into a cross current to hold its track."""
-    lon, lat, east, north = position(p, d)
-    u, v = current_at(weather, locate(weather, clock, lon, lat))
-    held_kn = math.sqrt(max(water_kn**2 - (u * north - v * east) ** 2, 0.0))
-    return F(max(held_kn + u * east + v * north, 0.125 * vessel.speed_kn))
+def _halfway(
+    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, nm: float
+) -> Spot:
+    lon, lat, east, north = position(*nudge(p, d, F(0.5) * nm))
+    midway = Clock(F(clock.hour) + F(0.5) * nm / F(vessel.speed_kn), clock.shift_deg)
+    return Spot(locate(weather, midway, lon, lat), east, north)
+
+
+@inlined
+def _through(
+    weather: Weather, vessel: Vessel, spot: Spot, waves: Vector, nm: float, drift: bool
+) -> Tally:
+    wave_m, run_east, run_north = waves
+    knots = speed_kn(vessel, wave_m, following(spot.east, spot.north, run_east, run_north))
+    hours = nm / (_over_ground_kn(weather, vessel, spot, knots) if drift else knots)
+    return Tally(hours, hours * cost_per_hour(vessel, wave_m), wave_m)
 
 
 @inlined
@@ -77,12 +101,8 @@ def sail_part(
     weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, nm: float, drift: bool
 ) -> Tally:
     """Sail from `p` along `d` in the weather met halfway. With `drift`, there are currents."""
-    p, d = nudge(p, d, F(0.5) * nm)
-    midway = Clock(F(clock.hour) + F(0.5) * nm / F(vessel.speed_kn), clock.shift_deg)
-    wave_m, ahead, _ = sea_at(weather, midway, p, d)
-    knots = speed_kn(vessel, wave_m, ahead)
-    hours = nm / (_over_ground_kn(weather, vessel, midway, p, d, knots) if drift else knots)
-    return Tally(hours, hours * cost_per_hour(vessel, wave_m), wave_m)
+    spot = _halfway(weather, vessel, clock, p, d, nm)
+    return _through(weather, vessel, spot, waves_at(weather, spot.place), nm, drift)
 
 
 @inlined
@@ -112,13 +132,24 @@ def sail(
 
 @inlined
 def _sail_parts(weather: Weather, legs: Array, done: int, drift: bool) -> None:
+    """`sail_part` in each lane."""
+    spots = table(9, LANES, F)
     for lane in range(LANES):
         parts = _parts(legs[LENGTH, lane])
         part_nm, tally = legs[LENGTH, lane] / parts, Tally(*vector_in(legs, TALLY, lane))
         p, d = nudge(vector_in(legs, AT, lane), vector_in(legs, AHEAD, lane), F(done) * part_nm)
         now = Clock(legs[HOUR, lane] + tally.hours, legs[SHIFT, lane])
         vessel, nm = Vessel(*vector_in(legs, VESSEL, lane)), part_nm if F(done) < parts else F(0)
-        put_in(legs, TALLY, lane, _plus(tally, sail_part(weather, vessel, now, p, d, nm, drift)))
+        place, east, north = _halfway(weather, vessel, now, p, d, nm)
+        put_in(spots, 0, lane, place)
+        put_in(spots, 3, lane, place)
+        put_in(spots, 6, lane, (east, north, nm))
+    waves_in_lanes(weather, spots)
+    for lane in range(LANES):
+        east, north, nm = vector_in(spots, 6, lane)
+        spot, waves = Spot(vector_in(spots, 3, lane), east, north), vector_in(spots, 0, lane)
+        part = _through(weather, Vessel(*vector_in(legs, VESSEL, lane)), spot, waves, nm, drift)
+        put_in(legs, TALLY, lane, _plus(Tally(*vector_in(legs, TALLY, lane)), part))
 
 
 @inlined

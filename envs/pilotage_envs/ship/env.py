@@ -19,6 +19,7 @@ from pilotage_envs.ship.storms import simulated
 from pilotage_envs.ship.weather import NO_LOOP, Weather
 
 _GROUPS = 32
+_MANY = 256
 _STARTS = 96
 _JOURNEYS_A_GOAL = 128
 """For each ship of the group."""
@@ -66,6 +67,8 @@ class ShipBatch(Batch):
         # are still bound for the last. Each fixed journey is a group, which any ship may join.
         groups = len(self._fixed) or min(num_envs, _GROUPS)
         self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
+        if num_envs >= _MANY:
+            self.fleet.use_huge_pages()
         self._all = np.arange(num_envs)
         self._group = self._all * groups // num_envs  # side by side, they read the same signposts
         self._table = 2 * np.arange(groups)

@@ -38,12 +38,13 @@ from pilotage_envs.ship.helm import (
 from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
 from pilotage_envs.ship.lookout import observe
 from pilotage_envs.ship.reward import TERMS, score_step
-from pilotage_envs.ship.scout import scout
+from pilotage_envs.ship.scout import CELLS, load_ahead, scout
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import put, row, vector
 from pilotage_envs.ship.trials import try_tracks
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way, new_scratch
 from pilotage_envs.ship.weather import Weather
+from pilotage_envs.store import in_huge_pages
 
 PATIENCE = 3.0
 """A journey times out after this many times the hours of the shortest route."""
@@ -78,6 +79,16 @@ class Fleet:
         self._fan = make_fan(settings, chart.mask)
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
         self._rules, self._trials = rules_for(settings), settings.lookout.trials
+
+    def use_huge_pages(self) -> None:
+        """Take copies of the chart and the weather that are quicker to read, for a long use."""
+        coast, corners, weather, *rest = self.ocean
+        self.ocean = Ocean(
+            coast._make(map(in_huge_pages, coast)),
+            corners._make(map(in_huge_pages, corners)),
+            weather._replace(waves=in_huge_pages(weather.waves)),
+            *rest,
+        )
 
     def set_goal(self, table: int, way: Way) -> None:
         self._goals[table], self.ocean.signposts[table] = way
@@ -158,11 +169,13 @@ def _step(
 ) -> bool:
     """Each ship finds its way round the land alone. Then `LANES` of them meet the weather."""
     legs, gained_nm, any_late = table(LEG_ROWS, LANES, F), table(1, LANES, np.float64)[0], False
+    cells = table(CELLS, LANES, np.int32)
     legs[:] = 1  # lanes that no ship takes are sailed too
     for first in range(0, len(which), LANES):
         some = which[first : first + LANES]
-        scout(ocean, ships, some, rules.max_turn, actions)
+        scout(ocean, ships, some, rules.max_turn, actions, cells)
         for lane, i in enumerate(some):
+            load_ahead(ocean, cells, lane)
             ship, before_nm = ships[i], ships[i].to_go_nm
             put_in(legs, AT, lane, vector(ship.at))
             if rules.chart:

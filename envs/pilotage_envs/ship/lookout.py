@@ -7,7 +7,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import MASK_PER_DEG
-from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, sea_at, speed_kn
+from pilotage_envs.ship.dynamics import Vessel, cost_per_hour, speed_kn
 from pilotage_envs.ship.fan import BOUND, CLASSIC_INSTRUMENTS, INSTRUMENTS, RAYS, Fan
 from pilotage_envs.ship.helm import STEP_NM, TRAIL, Ocean, Ship, clock_of, freedom, way_of
 from pilotage_envs.ship.lanes import LANES, F, U, one_at_a_time, put_in, table, two_cells, vector_in
@@ -24,7 +24,16 @@ from pilotage_envs.ship.sphere import (
     vector,
 )
 from pilotage_envs.ship.wayfinding import GOAL, waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather, between, cell_at, following, frame_at, locate
+from pilotage_envs.ship.weather import (
+    Clock,
+    Weather,
+    between,
+    cell_at,
+    following,
+    frame_at,
+    locate,
+    waves_in_lanes,
+)
 
 _RAY_NM = 1.25 * STEP_NM
 _RAY_POINTS = 8
@@ -38,8 +47,9 @@ _NEARNESS = np.array([found.bit_length() / _RAY_POINTS for found in range(1 << _
 """By the probes of a ray that found land, of which the nearest is the highest bit."""
 _OVERSHOOT = 1.25
 """A ring shows nothing if it is over this many times as far as the goal."""
-_SLOTS = 48
-"""Samples that are placed, and begin to load, before any is read."""
+_LAG = 3
+"""Samples that are placed, and begin to load, before the first is read."""
+_SLOTS = _LAG + 1
 _PLACES = 3 * _SLOTS
 
 # Rows of the table of ships.
@@ -55,7 +65,7 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
     rows, readings, frame = table(_ROWS, LANES, F), table(INSTRUMENTS, LANES, F), table(5, LANES, F)
     cells, places = table(_SLOTS, LANES, np.int32), table(_PLACES, LANES, F)
     points, rings, ring = len(fan.layout), len(fan.rings_nm), table(_RING_ROWS, LANES, F)
-    rows[:] = 1  # lanes that no ship takes are worked out too
+    rows[:], cells[:] = 1, 0  # lanes that no ship takes are worked out too
     for first in range(0, len(which), LANES):
         some = which[first : first + LANES]
         for lane, i in enumerate(some):
@@ -66,16 +76,17 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         for lane, i in enumerate(some):
             _aim_rings(ocean, fan, ships[i], lane)
         _normalise(fan.aims, readings)
-        for lot in range(0, points, _SLOTS):
-            for k in range(lot, min(lot + _SLOTS, points)):
+        for k in range(points + _LAG):
+            if k < points:
                 if k == 0 or fan.ring_of[k] != fan.ring_of[k - 1]:
                     _place_ring(ocean.weather, fan, fan.ring_of[k], k, rows, ring)
-                _place_sample(ocean.weather, fan, k, k - lot, rows, ring, cells, places)
-            _fetch(ocean.weather, min(_SLOTS, points - lot), cells)
-            for k in range(lot, min(lot + _SLOTS, points)):
-                _read_sample(fan, k, k - lot, rows, cells, places, readings)
+                _place_sample(ocean.weather, fan, k, k % _SLOTS, rows, ring, cells, places)
+            if k >= _LAG:
+                due = k - _LAG
+                _fetch(ocean.weather, due % _SLOTS, cells)
+                _read_sample(fan, due, due % _SLOTS, rows, cells, places, readings)
                 each = 1 + fan.classic
-                _write(readings, 0, each, some, out, each * k)
+                _write(readings, 0, each, some, out, each * due)
         _read_instruments(ocean.weather, fan, rows, readings, frame)
         if fan.classic:
             _write(readings, *CLASSIC_INSTRUMENTS, some, out, 2 * points)
@@ -184,29 +195,47 @@ def _place_sample(
     cells: Array,
     places: Array,
 ) -> None:
-    """Find a sample's cell, and start loading it."""
+    """Find a sample's cell, and meanwhile start loading the last one's."""
     near, far, cosine, sine = fan.layout[k, 0], fan.layout[k, 1], fan.layout[k, 2], fan.layout[k, 3]
     needed_nm = F(-1 if fan.classic else fan.rings_nm[fan.ring_of[k]] / _OVERSHOOT)
+    # In short loops, so that the processor has several turns of each in hand at once.
+    work, last = table(4, LANES, F), cells[(slot + _SLOTS - 1) % _SLOTS]
+    _load_quarter(weather, last, 0)
     for lane in range(LANES):
         p, frame = vector_in(rows, _AT, lane), ring[_FRAME, lane]
         d = mix(cosine, vector_in(ring, _MIDDLE, lane), sine, vector_in(ring, _BESIDE, lane))
         there = mix(F(1), vector_in(ring, _CENTRE, lane), far, d)
-        lon, lat, east, north = position(there, mix(near, d, -far, p))
-        row, column, _ = locate(weather, Clock(F(0), rows[_SHIFT, lane]), lon, lat)
-        cell = cell_at(weather, (row + F(0.5), column + F(0.5), frame))
-        cells[slot, lane] = cell if needed_nm < rows[_TO_GO, lane] else np.int32(0)
+        _, _, east, north = position(there, mix(near, d, -far, p))
         put_in(places, 3 * slot, lane, (east, north, frame - np.floor(frame)))
+        put_in(work, 0, lane, there)
+        work[3, lane] = math.sqrt(there[0] * there[0] + there[1] * there[1])
+    _load_quarter(weather, last, 1)
     for lane in range(LANES):
-        prefetch(weather.waves, cells[slot, lane])
+        work[0, lane] = F(180 / math.pi) * angle(work[1, lane], work[0, lane])
+    _load_quarter(weather, last, 2)
+    for lane in range(LANES):
+        work[1, lane] = F(180 / math.pi) * angle(work[2, lane], work[3, lane])
+    _load_quarter(weather, last, 3)
+    for lane in range(LANES):
+        clock = Clock(F(0), rows[_SHIFT, lane])
+        row, column, _ = locate(weather, clock, work[0, lane], work[1, lane])
+        cell = cell_at(weather, (row + F(0.5), column + F(0.5), ring[_FRAME, lane]))
+        cells[slot, lane] = cell if needed_nm < rows[_TO_GO, lane] else np.int32(0)
 
 
 @inlined
-def _fetch(weather: Weather, slots: int, cells: Array) -> None:
+def _load_quarter(weather: Weather, cells: Array, part: int) -> None:
+    """Asked for too much at once, a processor drops the rest."""
+    for lane in range(part * LANES // 4, (part + 1) * LANES // 4):
+        prefetch(weather.waves, cells[lane])
+
+
+@inlined
+def _fetch(weather: Weather, slot: int, cells: Array) -> None:
     """Replace the cells' numbers by their weather."""
-    for slot in range(slots):
-        for lane in range(LANES):
-            one_at_a_time()
-            cells[slot, lane] = two_cells(weather.waves, cells[slot, lane])
+    for lane in range(LANES):
+        one_at_a_time()
+        cells[slot, lane] = two_cells(weather.waves, cells[slot, lane])
 
 
 @inlined
@@ -225,8 +254,10 @@ def _read_sample(
     for lane in range(LANES):
         east, north, later = vector_in(places, 3 * slot, lane)
         wave_m, run_east, run_north = between(cells[slot, lane], later)
-        vessel = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0))
-        knots = speed_kn(vessel, wave_m, following(east, north, run_east, run_north))
+        out[0, lane], out[1, lane] = wave_m, following(east, north, run_east, run_north)
+    for lane in range(LANES):
+        vessel, wave_m = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0)), out[0, lane]
+        knots = speed_kn(vessel, wave_m, out[1, lane])
         ratio = cost_per_hour(vessel, wave_m) * vessel.speed_kn / knots
         feature = shown * min(math.sqrt(ratio) - F(1), F(BOUND))
         out[0, lane] = feature * F(needed_nm < rows[_TO_GO, lane])
@@ -268,15 +299,23 @@ def _read_instruments(weather: Weather, fan: Fan, rows: Array, out: Array, frame
     """`frame` gets each ship's place and course in degrees, for `_sound_land`."""
     size, senses = F(1 if fan.classic else 0.5), F(fan.shows_land)
     for lane in range(LANES):
+        lon, lat, east, north = position(vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane))
+        frame[0, lane], frame[1, lane], frame[2, lane], frame[3, lane] = lon, lat, east, north
+        clock = Clock(rows[_HOUR, lane], rows[_SHIFT, lane])
+        put_in(out, 0, lane, locate(weather, clock, lon, lat))
+    waves_in_lanes(weather, out)
+    for lane in range(LANES):
+        wave_m, run_east, run_north = vector_in(out, 0, lane)
+        east, north, sea = frame[2, lane], frame[3, lane], wave_m * F(0.25)
+        run_ahead = following(east, north, run_east, run_north)
+        run_abeam = following(north, -east, run_east, run_north)
+        put_in(out, 0, lane, (sea, sea * run_ahead, sea * run_abeam))
+    for lane in range(LANES):
         p, ahead = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
-        clock, to_go_nm = Clock(rows[_HOUR, lane], rows[_SHIFT, lane]), rows[_TO_GO, lane]
-        wave_m, run_ahead, run_abeam = sea_at(weather, clock, p, ahead)
+        to_go_nm = rows[_TO_GO, lane]
         direct, direct_nm = toward(p, vector_in(rows, _GOAL, lane))
         _, _, east, north = position(p, direct)
-        frame[0, lane], frame[1, lane], frame[2, lane], frame[3, lane] = position(p, ahead)
         frame[4, lane] = F(_PROBE_DEG) / math.sqrt(max(F(0.0025), F(1) - p[2] * p[2]))
-        sea = wave_m * F(0.25)
-        put_in(out, 0, lane, (sea, sea * run_ahead, sea * run_abeam))
         out[3, lane] = min(math.sqrt(to_go_nm * F(1 / 4000)), F(BOUND))
         out[4, lane] = direct_nm * F(1 / 10_800)
         out[5, lane] = toward(p, vector_in(rows, _START, lane))[1] * F(1 / 10_800)

@@ -1,4 +1,4 @@
-"""Loading what a step and the lookout will read for some ships, all at once.
+"""Loading what a step and the lookout will read for some ships, before it is needed.
 
 Read as it goes, each load waits for the one before, and the weather has swept them all from the
 cache since the last step. Nothing here changes a result.
@@ -16,7 +16,9 @@ from pilotage_envs.ship.weather import Clock, cell_at, locate
 
 _SPOTS = 5
 """A ship, the end of its step, each side of that, and a step on along its course."""
-_ROOM, _WAVES, _CELLS = range(_SPOTS, _SPOTS + 3)
+_ROOM, _WAVES, _INSHORE, CELLS = range(_SPOTS, _SPOTS + 4)
+_LEAD = 2
+"""Ships between asking for something and using it."""
 _AT, _COURSE, _TURN, _LEG, _HOUR, _SHIFT, _ROWS = 0, 3, 6, 7, 8, 9, 10
 
 
@@ -36,10 +38,12 @@ def load_trail(ocean: Ocean, ship: Ship) -> None:
 
 
 @inlined
-def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Array) -> None:
-    rows, cells = table(_ROWS, LANES, F), table(_CELLS, LANES, np.int32)
-    inshore, count = table(1, LANES, np.uint32)[0], 0
-    rows[:] = 1
+def scout(
+    ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Array, cells: Array
+) -> None:
+    """Fill `cells` with where each ship will read, for `load_ahead`."""
+    rows = table(_ROWS, LANES, F)
+    rows[:], cells[_INSHORE] = 1, 0
     for lane, i in enumerate(some):
         one_at_a_time()
         ship = ships[i]
@@ -50,8 +54,7 @@ def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Arr
         put_in(rows, _COURSE, lane, vector(ship.course))
         rows[_TURN, lane], rows[_LEG, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
         rows[_HOUR, lane], rows[_SHIFT, lane] = clock_of(ship)
-        inshore[count] = lane
-        count += ship.room_nm < 3 * STEP_NM
+        cells[_INSHORE, lane] = ship.room_nm < 3 * STEP_NM
     for lane in range(LANES):
         p, course, turn = (
             vector_in(rows, _AT, lane),
@@ -72,17 +75,25 @@ def scout(ocean: Ocean, ships: Array, some: Array, max_turn: float, actions: Arr
         lon, lat, _, _ = position(mix(F(1), p, F(0.4 * STEP_NM / RADIUS_NM), course), course)
         clock = Clock(rows[_HOUR, lane], rows[_SHIFT, lane])
         cells[_WAVES, lane] = cell_at(ocean.weather, locate(ocean.weather, clock, lon, lat))
+    for lane in range(-2 * _LEAD, 0):
+        load_ahead(ocean, cells, lane)
+
+
+@inlined
+def load_ahead(ocean: Ocean, cells: Array, lane: int) -> None:
+    """As a ship is about to step: its weather, and the coast for those that step soon after."""
     _, columns, frames = ocean.weather.waves.shape
-    for lane in range(LANES):
+    if lane >= 0:
         for beside in (0, frames, columns * frames, (columns + 1) * frames):
             prefetch(ocean.weather.waves, cells[_WAVES, lane] + beside)
-    for lane in inshore[:count]:
-        prefetch(ocean.coast.room_nm, cells[_ROOM, lane])
+    later, soon = lane + 2 * _LEAD, lane + _LEAD
+    if later < LANES and cells[_INSHORE, later]:
+        prefetch(ocean.coast.room_nm, cells[_ROOM, later])
         for spot in range(_SPOTS):
-            prefetch(ocean.coast.first, cells[spot, lane])
-    for lane in inshore[:count]:
+            prefetch(ocean.coast.first, cells[spot, later])
+    if 0 <= soon < LANES and cells[_INSHORE, soon]:
         for spot in range(_SPOTS):
-            first = 6 * ocean.coast.first[np.uint32(cells[spot, lane])]
+            first = 6 * ocean.coast.first[np.uint32(cells[spot, soon])]
             prefetch(ocean.coast.arcs, first)
             prefetch(ocean.coast.arcs, first + 16)
 

@@ -9,7 +9,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel, prefetch
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
 from pilotage_envs.ship.corners import CLOSE_NM, NEAR, SIDE, Corners, may_turn_at, normals
-from pilotage_envs.ship.lanes import U
+from pilotage_envs.ship.lanes import F, U
 from pilotage_envs.ship.sphere import Vector, cross, cube_cell, dot, mix, row, toward
 
 GOAL = -1
@@ -67,18 +67,21 @@ def first_waypoint(
     cell, hopeful = cube_cell(p, SIDE), U(0)
     first = end = U(corners.first[cell])
     lot_nm = CLOSE_NM if bound_nm <= CLOSE_NM else within_nm
-    # In passes, each of which starts the loads of the next: all this is far from the cache.
+    if lot_nm == math.inf:
+        end = U(corners.first[cell + 1])
     while end < U(corners.first[cell + 1]) and corners.least_nm[end] <= lot_nm:
-        prefetch(way.signposts, corners.seen[end])
         end += U(1)
+    # All this is far from the cache, so each turn of a loop starts the loads of a later one.
+    rough_nm = F(bound_nm + 0.01)
     for k in range(first, end):
+        prefetch(way.signposts, corners.seen[min(k + U(64), end - U(1))])
         scratch[1, hopeful] = i = U(corners.seen[k])
-        hopeful += U(corners.least_nm[k] + way.signposts[i].to_go_nm < bound_nm)
-    for k in range(hopeful):
-        prefetch(corners.points, 9 * scratch[1, k])
-        prefetch(corners.points, 9 * scratch[1, k] + 8)
+        hopeful += U(F(corners.least_nm[k]) + way.signposts[i].to_go_nm < rough_nm)
     count, anywhere = 0, within_nm == math.inf
     for k in range(hopeful):
+        later = 9 * scratch[1, min(k + U(12), hopeful - U(1))]
+        prefetch(corners.points, later)
+        prefetch(corners.points, later + 8)
         i = U(scratch[1, k])
         if not may_turn_at(corners.points, i, p):
             continue

@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined
-from pilotage_envs.ship.lanes import F, two_cells
+from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, two_cells, vector_in
 from pilotage_envs.ship.sphere import mix
 
 GRAVITY = 9.81
@@ -17,6 +17,8 @@ CURRENT_STEP_KN = 1 / 16
 NO_LOOP = 1e9
 
 Place = tuple[float, float, float]
+Square = tuple[Any, Any, Any, Any]
+"""`two_cells` at each corner round a place: south-west, south-east, north-west and north-east."""
 
 
 class Weather(NamedTuple):
@@ -105,11 +107,6 @@ def between(both: Any, later: float) -> tuple[float, float, float]:
 
 
 @inlined
-def waves_in(weather: Weather, cell: int, later: float) -> tuple[float, float, float]:
-    return between(two_cells(weather.waves, np.int32(cell)), later)
-
-
-@inlined
 def cell_at(weather: Weather, place: Place) -> int:
     """The number of the cell before a place on each axis."""
     _, columns, frames = weather.waves.shape
@@ -145,14 +142,43 @@ def _fractions(place: Place) -> Place:
 
 
 @inlined
-def waves_at(weather: Weather, place: Place) -> tuple[float, float, float]:
-    """Like `waves_in`, linear in space and time."""
-    (y, x, later), cell = _fractions(place), cell_at(weather, place)
-    _, columns, frames = weather.waves.shape
-    above, west = cell + columns * frames, F(1) - x
-    south = mix(west, waves_in(weather, cell, later), x, waves_in(weather, cell + frames, later))
-    north = mix(west, waves_in(weather, above, later), x, waves_in(weather, above + frames, later))
+def square_at(weather: Weather, cell: int) -> Square:
+    (_, columns, frames), waves = weather.waves.shape, weather.waves
+    above = cell + columns * frames
+    south = two_cells(waves, cell), two_cells(waves, cell + frames)
+    return *south, two_cells(waves, above), two_cells(waves, above + frames)
+
+
+@inlined
+def blended(square: Square, place: Place) -> tuple[float, float, float]:
+    """Like `between`, linear in space too."""
+    y, x, later = _fractions(place)
+    south = mix(F(1) - x, between(square[0], later), x, between(square[1], later))
+    north = mix(F(1) - x, between(square[2], later), x, between(square[3], later))
     return mix(F(1) - y, south, y, north)
+
+
+@inlined
+def waves_at(weather: Weather, place: Place) -> tuple[float, float, float]:
+    return blended(square_at(weather, cell_at(weather, place)), place)
+
+
+@inlined
+def waves_in_lanes(weather: Weather, spots: Array) -> None:
+    """Replace the place in the first three rows of each lane by `waves_at` it.
+
+    The loads have a loop of their own, as one that has them is not vectorised.
+    """
+    cells = table(4, LANES, np.int32)
+    for lane in range(LANES):
+        cells[0, lane] = cell_at(weather, vector_in(spots, 0, lane))
+    for lane in range(LANES):
+        one_at_a_time()
+        square = square_at(weather, cells[0, lane])
+        cells[0, lane], cells[1, lane], cells[2, lane], cells[3, lane] = square
+    for lane in range(LANES):
+        square = cells[0, lane], cells[1, lane], cells[2, lane], cells[3, lane]
+        put_in(spots, 0, lane, blended(square, vector_in(spots, 0, lane)))
 
 
 @inlined
