@@ -8,8 +8,9 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import kernel
 from pilotage_envs.ship.chart import Chart
-from pilotage_envs.ship.coast import sea_room_nm
+from pilotage_envs.ship.coast import Coast, sea_room_nm
 from pilotage_envs.ship.compass import Rules, plot_by_compass, rules_for, throttle_of
+from pilotage_envs.ship.corners import Corners
 from pilotage_envs.ship.dynamics import (
     AHEAD,
     AT,
@@ -84,8 +85,8 @@ class Fleet:
         """Take copies of the chart and the weather that are quicker to read, for a long use."""
         coast, corners, weather, *rest = self.ocean
         self.ocean = Ocean(
-            coast._make(map(in_huge_pages, coast)),
-            corners._make(map(in_huge_pages, corners)),
+            Coast(*map(in_huge_pages, coast)),
+            Corners(*map(in_huge_pages, corners)),
             weather._replace(waves=in_huge_pages(weather.waves)),
             *rest,
         )
