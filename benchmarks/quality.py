@@ -32,9 +32,9 @@ TARGET, MOST_STEPS, EVERY_STEPS = 0.6, 5e6, 30_000
 SEEDS, TUNING_SEEDS = (3, 4, 5), (10, 11)
 _MARKS = (0.5, 0.55, TARGET)
 _LOT = 8
-_ALONE = "pilotage_alone"
-"""With no workers, and so no Ray."""
-_BOLD = {"world.reward.collision": 0.5, "algo.ahead": False}
+_WITH_WORKERS = "pilotage_workers"
+"""The default. So short a job does better without: samples are fresh, and no Ray is started."""
+_BOLD = {"world.reward.collision": 0.5}
 _QUICK = _BOLD | {"algo.gae_lambda": 0.7}
 CANDIDATES: list[tuple[float, dict[str, Any]]] = [
     (4e6, {}),
@@ -77,9 +77,9 @@ def _share(pilot: Any, journeys: Journeys, shortest: float, optimal: float) -> f
 
 def _trainee(name: str, settings: dict[str, Any], seed: int) -> Any:
     job, cpus = Job.resolve("ship", settings=settings, seed=seed), startup.local_cpus()
-    if name == _ALONE:
-        return Pilotage(job.replace(workers=0))
     if name == "pilotage":
+        return Pilotage(job.replace(workers=0))
+    if name == _WITH_WORKERS:
         return Pilotage(job.replace(workers=job.trainer.default_workers(job.algo, cpus)))
     return peers.Stable(job, **peers.stable_set_ups(cpus, "ppo")[name][-1])
 
@@ -115,7 +115,7 @@ def _run(name: str, candidate: int, seed: int, share: Share) -> tuple[list[Point
 
 def _race(name: str, seed: int, share: Share) -> dict[str, float]:
     started = time.perf_counter()
-    with startup.ray_running(None) if name == "pilotage" else nullcontext():
+    with startup.ray_running(None) if name == _WITH_WORKERS else nullcontext():
         (*_, last), began = _run(name, TUNED[name.partition("_")[0]], seed, share)
     steps, seconds = last[:2] if last.share >= TARGET else (math.inf, math.inf)
     return {"steps": steps, "training_s": seconds, "set_up_s": began - started}
@@ -128,11 +128,10 @@ def _tune(name: str, share: Share) -> list[float]:
         points, _ = _run(name, candidate, seed, share)
         return [next((p for p in points if p.share >= m), points[-1]).seconds for m in _MARKS]
 
-    with startup.ray_running(None) if name == "pilotage" else nullcontext():
-        return [
-            statistics.geometric_mean(s for seed in TUNING_SEEDS for s in seconds(candidate, seed))
-            for candidate in range(len(CANDIDATES))
-        ]
+    return [
+        statistics.geometric_mean(s for seed in TUNING_SEEDS for s in seconds(candidate, seed))
+        for candidate in range(len(CANDIDATES))
+    ]
 
 
 def _alone(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -157,7 +156,7 @@ def main() -> None:
     if arguments.tune:
         rows = {name: dict(enumerate(_alone(_tune, name, share))) for name in names}
     else:
-        seeds, names = arguments.seeds, [*names, _ALONE]
+        seeds, names = arguments.seeds, [*names, _WITH_WORKERS]
         races = [{name: _alone(_race, name, seed, share) for name in names} for seed in seeds]
         rows = {
             name: {key: statistics.median(race[name][key] for race in races) for key in first}

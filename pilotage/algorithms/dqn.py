@@ -125,3 +125,4 @@ class DQNLearner(ArrayLearner):
 
 class DQN(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = DQNRunner, DQNLearner, QNetwork
+    SAMPLES_AHEAD = True

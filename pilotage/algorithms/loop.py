@@ -69,10 +69,8 @@ class ArrayAlgorithm(Algorithm):
     RUNNER: ClassVar[Any]
     LEARNER: ClassVar[Any]
     MODULE: ClassVar[Any]
-
-    def samples_ahead(self) -> bool:
-        """Whether workers sample, with weights one round old, while the learner learns."""
-        return True
+    SAMPLES_AHEAD: ClassVar[bool]
+    """Whether workers sample, with weights one round old, while the learner learns."""
 
     @classmethod
     def get_default_config(cls) -> ArrayConfig:
@@ -120,7 +118,7 @@ class ArrayAlgorithm(Algorithm):
 
     def training_step(self) -> None:
         episodes: list[dict[str, float]] = []
-        ahead = self.samples_ahead() and self.config.num_env_runners
+        ahead = self.SAMPLES_AHEAD and self.config.num_env_runners
         for _ in range(self.rounds):
             parts, sums = zip(*self._sample(), strict=True)
             self.env_steps += int(sum(part["env_steps"] for part in sums))

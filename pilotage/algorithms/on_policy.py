@@ -136,7 +136,7 @@ class OnPolicyLearner(ArrayLearner):
         super().descend(self._twins.mean(gradient) if self._twins else gradient)
 
     def _idle_cpus(self) -> int:
-        waiting = not (isinstance(self.settings, settings.PPO) or _workers_take_gradients(self.job))
+        waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))
         return min(self.job.workers, local_cpus()) if waiting and not self.job.learners else 0
 
     def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
@@ -221,14 +221,9 @@ class A2C(ArrayAlgorithm):
     """A2C, and REINFORCE when given its settings."""
 
     RUNNER, LEARNER, MODULE = GradientRunner, OnPolicyLearner, ActorCritic
-
-    def samples_ahead(self) -> bool:
-        return False
+    SAMPLES_AHEAD = False
 
 
 class PPO(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = OnPolicyRunner, OnPolicyLearner, ActorCritic
-
-    def samples_ahead(self) -> bool:
-        """The ratio is to the policy that really sampled, so it stays right."""
-        return self.config.job.algo.ahead
+    SAMPLES_AHEAD = True  # the ratio is to the policy that really sampled, so it stays right

@@ -89,9 +89,6 @@ class PPO(OnPolicy):
     pairs: bool = False
     """Whether environments explore in pairs, from one state with opposite noise. It needs a world
     with `copy_episodes` and continuous actions, and otherwise does nothing."""
-    ahead: bool = True
-    """Whether workers sample the next batch while the learner learns from the last. More steps are
-    then taken in a second, and less is learned from each."""
 
 
 class A2C(OnPolicy):

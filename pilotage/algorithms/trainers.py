@@ -116,25 +116,12 @@ class ArrayTrainer(Trainer):
         self.algorithm.stop()
 
 
-def _on_every_cpu(settings: Any, cpus: int) -> int:
-    """Every CPU samples, if the batch is worth the trip."""
-    workers = min(cpus, settings.envs // 256, 4)
-    return workers if workers > 1 else 0
-
-
 class PPOTrainer(ArrayTrainer):
     SETTINGS = settings.PPO
     ALGORITHM = "pilotage.algorithms.on_policy:PPO"
 
     def _rounds(self) -> int:
         return min(super()._rounds(), 2)
-
-    @classmethod
-    def default_workers(cls, settings: Any, cpus: int) -> int:
-        if not settings.ahead:
-            return _on_every_cpu(settings, cpus)
-        light = settings.epochs * settings.keep <= 0.25  # such a learner needs no CPU of its own
-        return max(super().default_workers(settings, cpus), light * _on_every_cpu(settings, cpus))
 
 
 class A2CTrainer(ArrayTrainer):
@@ -143,7 +130,9 @@ class A2CTrainer(ArrayTrainer):
 
     @classmethod
     def default_workers(cls, settings: Any, cpus: int) -> int:
-        return _on_every_cpu(settings, cpus)  # sampling and learning take turns
+        # Sampling and learning take turns, so every CPU can sample, if the batch is worth the trip.
+        workers = min(cpus, settings.envs // 256, 4)
+        return workers if workers > 1 else 0
 
 
 class ReinforceTrainer(A2CTrainer):
