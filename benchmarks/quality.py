@@ -47,7 +47,7 @@ CANDIDATES: list[tuple[float, dict[str, Any]]] = [
     (4e6, _QUICK | {"algo.envs": 512, "algo.minibatch": 1024}),
 ]
 """The steps at which the schedules end, and the changes to the ship's defaults."""
-TUNED = {"pilotage": 6, "sb3": 6, "sbx": 5}
+TUNED = {"pilotage": 6, "sb3": 3, "sbx": 6}
 Split = Literal["validation", "test"]
 Journeys = tuple[Split, int]
 Share = Callable[[Any], float]

@@ -18,7 +18,6 @@ import pilotage
 from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
-from pilotage.registry import recipe_for
 from pilotage.runs.console import watching
 from pilotage.study import search_options
 from pilotage_envs.errors import InputError
@@ -55,13 +54,15 @@ class Comparison:
         name: str,
         usual: Mapping[str, Any],
         smoke: Mapping[str, Any],
-        by_algo: Mapping[str, Mapping[str, Any]] | None = None,
+        by_algo: Mapping[str, dict[str, Any]] | None = None,
     ) -> None:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
-        from pilotage.runs.folder import RunFolder  # not at the top, so that --help is instant
+        from pilotage.registry import recipe_for  # not at the top, so that --help is instant
+        from pilotage.runs.folder import RunFolder
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
+        self._algo = (self._options.get("algo") or recipe_for(world).algo).lower()
         self._by_algo = by_algo or {}
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         first = self._options.pop("seed")
@@ -85,10 +86,9 @@ class Comparison:
         self.arms |= new
 
     def _order(self, arm: Arm, seed: int) -> dict[str, Any]:
-        settings = {**self._options["settings"], **arm.settings, **dict.fromkeys(arm.seeded, seed)}
         own = {key: value for key in ("algo", "preset") if (value := getattr(arm, key))}
-        algo = own.get("algo") or self._options.get("algo") or recipe_for(self._world).algo
-        settings = {**self._by_algo.get(algo, {}), **settings}
+        usual = self._by_algo.get(arm.algo or self._algo, {}) | self._options["settings"]
+        settings = {**usual, **arm.settings, **dict.fromkeys(arm.seeded, seed)}
         return {**self._options, **own, "world": self._world, "settings": settings, "seed": seed}
 
     def _record(self, orders: Mapping[str, Any]) -> None:

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Iterable
 
 from pilotage.comparison import Comparison
-from pilotage.worlds.ship import PLAIN
 from pilotage_envs.files import write_whole
 
 KEYS = ("saving_share", "success_rate", "cost_ratio", "ten_journeys_finished")
@@ -22,6 +21,8 @@ _SMOKE = {
 
 
 def experiment(arguments: argparse.Namespace, name: str) -> Comparison:
+    from pilotage.worlds.ship import PLAIN  # not at the top, so that --help is instant
+
     return Comparison(arguments, "ship", f"ship-{name}", _USUAL, _SMOKE, {"ppo": PLAIN})
 
 
