@@ -176,7 +176,7 @@ def _step(
         some = which[first : first + LANES]
         scout(ocean, ships, some, rules.max_turn, actions, cells)
         for lane, i in enumerate(some):
-            load_ahead(ocean, cells, lane)
+            load_ahead(ocean, ships, some, cells, lane)
             ship, before_nm = ships[i], ships[i].to_go_nm
             put_in(legs, AT, lane, vector(ship.at))
             if rules.chart:

@@ -49,6 +49,8 @@ _OVERSHOOT = 1.25
 """A ring shows nothing if it is over this many times as far as the goal."""
 _LAG = 3
 """Samples that are placed, and begin to load, before the first is read."""
+_TRAIL_LEAD = 3
+"""Ships between loading a trail and following it."""
 _SLOTS = _LAG + 1
 _PLACES = 3 * _SLOTS
 
@@ -70,10 +72,10 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
         some = which[first : first + LANES]
         for lane, i in enumerate(some):
             _take_in(fan, ships[i], rows, lane)
-            load_trail(ocean, ships[i])
+            if first + lane + _TRAIL_LEAD < len(which):
+                load_trail(ocean, ships[which[first + lane + _TRAIL_LEAD]])
             for column in range(0, points + 32, 16):
                 prefetch(out, i * out.shape[1] + column)
-        for lane, i in enumerate(some):
             _aim_rings(ocean, fan, ships[i], lane)
         _normalise(fan.aims, readings)
         for k in range(points + _LAG):

@@ -47,9 +47,6 @@ def scout(
     for lane, i in enumerate(some):
         one_at_a_time()
         ship = ships[i]
-        _load_waypoint(ocean, ship, max(ship.waypoint, 0))
-        _load_waypoint(ocean, ship, max(ship.trail[1], 0))
-        prefetch(ocean.corners.points, 9 * max(ship.waypoint, 0) + 8)
         put_in(rows, _AT, lane, vector(ship.at))
         put_in(rows, _COURSE, lane, vector(ship.course))
         rows[_TURN, lane], rows[_LEG, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
@@ -76,17 +73,22 @@ def scout(
         clock = Clock(rows[_HOUR, lane], rows[_SHIFT, lane])
         cells[_WAVES, lane] = cell_at(ocean.weather, locate(ocean.weather, clock, lon, lat))
     for lane in range(-2 * _LEAD, 0):
-        load_ahead(ocean, cells, lane)
+        load_ahead(ocean, ships, some, cells, lane)
 
 
 @inlined
-def load_ahead(ocean: Ocean, cells: Array, lane: int) -> None:
-    """As a ship is about to step: its weather, and the coast for those that step soon after."""
+def load_ahead(ocean: Ocean, ships: Array, some: Array, cells: Array, lane: int) -> None:
+    """As a ship is about to step: its weather, and the chart for those that step soon after."""
     _, columns, frames = ocean.weather.waves.shape
     if lane >= 0:
         for beside in (0, frames, columns * frames, (columns + 1) * frames):
             prefetch(ocean.weather.waves, cells[_WAVES, lane] + beside)
     later, soon = lane + 2 * _LEAD, lane + _LEAD
+    if later < len(some):
+        ship = ships[some[later]]
+        _load_waypoint(ocean, ship, max(ship.waypoint, 0))
+        _load_waypoint(ocean, ship, max(ship.trail[1], 0))
+        prefetch(ocean.corners.points, 9 * max(ship.waypoint, 0) + 8)
     if later < LANES and cells[_INSHORE, later]:
         prefetch(ocean.coast.room_nm, cells[_ROOM, later])
         for spot in range(_SPOTS):
