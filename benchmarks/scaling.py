@@ -75,6 +75,7 @@ def search_rates(folder: Path, seconds: float, rounds: int) -> Rates:
     """`pilotage search`. One core runs one trial at a time, so there the other is paused."""
     (config := folder / "search.yaml").write_text(SEARCH)
     options = ["--config", config, "--steps", 2 * RUNGS * RUNG_STEPS, "--out", folder / "run"]
+    options += ["--preset", "plain"]
     line = [sys.executable, "-m", "pilotage", "search", "ship", *map(str, options)]
     trials = [folder / "run" / "trials" / name for name in ("000", "001")]
 

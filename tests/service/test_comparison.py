@@ -5,6 +5,7 @@ import pytest
 from pilotage.commands.service import add_run_options
 from pilotage.comparison import Arm, Comparison
 from pilotage.intervals import t_interval
+from pilotage.study import run_search
 from pilotage_envs.errors import InputError
 
 ARMS = {"idle": Arm({"algo.lr": 1e-9}), "keen": Arm({"algo.lr": 0.02}, against="idle")}
@@ -33,3 +34,12 @@ def test_arms_are_paired_by_seed_and_a_study_is_taken_up_again(tmp_path):
     assert again.runs["idle"] == first.runs["idle"]  # even its speed: it was not trained anew
     with pytest.raises(InputError, match="other options"):
         study(tmp_path / "study", 7000).train(ARMS)
+
+
+@pytest.mark.parametrize(("written", "used"), [("preset: theirs", "theirs"), ("{}", "usual")])
+def test_a_scripts_preset_gives_way_to_a_files(written, used, tmp_path, monkeypatch, capsys):
+    (file := tmp_path / "settings.yaml").write_text(written)
+    monkeypatch.setattr("sys.argv", ["script", "--config", str(file)])
+    with pytest.raises(SystemExit):
+        run_search(None, "toy_worlds:Echo-v0", {}, preset="usual")
+    assert used in capsys.readouterr().err  # this world has neither, and says which it lacks
