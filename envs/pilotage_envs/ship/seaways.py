@@ -85,13 +85,13 @@ class Seaways:
         with compiling_if_slow():
             self._plain = load_chart(closed=closed)
             self.chart = load_chart(closed=closed, barred=barred)
-        self._gateless = load_chart(), load_chart(barred=barred)
+        self._gateless_plain, self._gateless_open = load_chart(), load_chart(barred=barred)
 
     def berth(self, place: Place) -> Berth:
-        return _berth(self._gateless[0], place, self._avoid_ice)
+        return _berth(self._gateless_plain, place, self._avoid_ice)
 
     def ways_out(self, end: Berth) -> list[Array]:
-        return ways_out(self._plain, self.chart, self._gateless[1], end.point)
+        return ways_out(self._plain, self.chart, self._gateless_open, end.point)
 
     def leg(self, start: Berth, goal: Berth) -> Leg:
         try:
