@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, register_jitable, typeof_impl
 
 from pilotage_envs.files import cache_folder
 
@@ -57,6 +57,16 @@ def inlined(function: F) -> F:
     """A part of kernels, which is merged into them. Called from Python, it is not compiled."""
     options = {"_nrt": False, "fastmath": _FAST, "forceinline": True, "error_model": "numpy"}
     return cast(F, register_jitable(no_cfunc_wrapper=True, **options)(function))
+
+
+class Pretyped(tuple[Any, ...]):
+    """A named tuple for kernels. It keeps its Numba type, which takes microseconds to work out."""
+
+    def __init__(self, fields: tuple[Any, ...]) -> None:
+        self._numba_type_ = numba.typeof(fields)
+
+
+typeof_impl.register(Pretyped, lambda value, context: value._numba_type_)
 
 
 @intrinsic

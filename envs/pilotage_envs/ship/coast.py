@@ -59,7 +59,8 @@ def _hit_nm(p: Vector, d: Vector, normal: Vector, a: Vector, b: Vector) -> float
 @inlined
 def on_grid(p: Vector, face: int) -> tuple[float, float]:
     u, v = on_face(p, face)
-    return 0.5 * (SIDE * u + WIDE), 0.5 * (SIDE * v + WIDE)
+    f = type(u)
+    return f(SIDE / 2) * u + f(WIDE / 2), f(SIDE / 2) * v + f(WIDE / 2)
 
 
 @inlined

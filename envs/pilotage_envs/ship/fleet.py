@@ -1,12 +1,12 @@
 """Many ships on one ocean: the arrays behind `Ship-v0`, and the loops over them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import kernel
+from pilotage_envs.jit import Pretyped, kernel
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.coast import Coast, sea_room_nm
 from pilotage_envs.ship.compass import Rules, plot_by_compass, rules_for, throttle_of
@@ -77,7 +77,8 @@ class Fleet:
             chart.coast, chart.corners, weather, signposts, new_scratch(chart.corners)
         )
         self._goals = np.zeros((goals, 3))
-        self._fan = make_fan(settings, chart.mask)
+        self._fan: Any = Pretyped(make_fan(settings, chart.mask))
+        self._ocean: Any = Pretyped(self.ocean)
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
         self._rules, self._trials = rules_for(settings), settings.lookout.trials
 
@@ -90,18 +91,19 @@ class Fleet:
             weather._replace(waves=in_huge_pages(weather.waves)),
             *rest,
         )
+        self._ocean = Pretyped(self.ocean)
 
     def set_goal(self, table: int, way: Way) -> None:
         self._goals[table], self.ocean.signposts[table] = way
 
     def launch(self, which: Array, orders: Orders) -> None:
-        _launch(self.ocean, self._rules.chart, self.ships, self._goals, which, *orders)
+        _launch(self._ocean, self._rules.chart, self.ships, self._goals, which, *orders)
 
     def step(self, actions: Array, live: Array, terms: Array, arrived: Array, late: Array) -> None:
         """Move the `live` ships, and write their reward terms and how their journeys ended."""
         which = live.nonzero()[0]
         arrays = (self.ships, which, self._weights, actions, terms, arrived, late)
-        any_late = _step(self.ocean, self._rules, *arrays)
+        any_late = _step(self._ocean, self._rules, *arrays)
         if any_late:
             for i in late.nonzero()[0].tolist():
                 # Most ships never come near the limit, so it is only now worked out exactly.
@@ -111,8 +113,8 @@ class Fleet:
     def observe(self, which: Array) -> None:
         """Bring the rows `which` of `observations` up to date."""
         if self._trials:
-            try_tracks(self.ocean, self._rules.max_turn, self.ships, which, self.observations)
-        observe(self.ocean, self._fan, self.ships, which, self.observations)
+            try_tracks(self._ocean, self._rules.max_turn, self.ships, which, self.observations)
+        observe(self._ocean, self._fan, self.ships, which, self.observations)
 
     def way(self, i: int) -> Way:
         ship = self.ships[i]

@@ -24,7 +24,7 @@ from pilotage_envs.ship.weather import Clock, Weather
 
 STEP_NM = 60.0
 BLOCKED_HOURS = 1.0
-TRAIL = 16
+TRAIL = 8
 _NARROWS_NM = 2.0
 _REPLAN_AFTER_NM = 240.0
 _OPEN_WATER_NM = 2 * STEP_NM

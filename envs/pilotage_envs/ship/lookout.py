@@ -16,6 +16,10 @@ from pilotage_envs.ship.sphere import (
     angle,
     cross,
     dot,
+    from_axis,
+    heading_parts,
+    latitude,
+    longitude,
     mix,
     normalised,
     position,
@@ -53,12 +57,14 @@ _TRAIL_LEAD = 3
 """Ships between loading a trail and following it."""
 _SLOTS = _LAG + 1
 _PLACES = 3 * _SLOTS
+_HELD = 12
+"""Readings that are gathered before they are written, side by side, for each ship."""
 
 # Rows of the table of ships.
 _AT, _AHEAD, _GOAL, _START, _ERROR, _HOUR, _SHIFT, _SPEED, _LIMIT = 0, 3, 6, 9, 12, 15, 16, 17, 18
 _TO_GO, _LEG, _FREEDOM, _BLOCKED, _INSHORE, _ROWS = range(19, 25)
 # And of what the samples of one ring share.
-_MIDDLE, _BESIDE, _CENTRE, _FRAME, _RING_ROWS = 0, 3, 6, 9, 10
+_MIDDLE, _BESIDE, _CENTRE, _FRAME, _LATER, _RING_ROWS = 0, 3, 6, 9, 10, 11
 
 
 @kernel
@@ -78,6 +84,7 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
                 prefetch(out, i * out.shape[1] + column)
             _aim_rings(ocean, fan, ships[i], lane)
         _normalise(fan.aims, readings)
+        held, each = 0, 1 + fan.classic
         for k in range(points + _LAG):
             if k < points:
                 if k == 0 or fan.ring_of[k] != fan.ring_of[k - 1]:
@@ -86,9 +93,12 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
             if k >= _LAG:
                 due = k - _LAG
                 _fetch(ocean.weather, due % _SLOTS, cells)
-                _read_sample(fan, due, due % _SLOTS, rows, cells, places, readings)
-                each = 1 + fan.classic
-                _write(readings, 0, each, some, out, each * due)
+                _read_sample(fan, due, due % _SLOTS, rows, cells, places, readings, held)
+                held += each
+                if held == _HELD:
+                    _write(readings, 0, _HELD, some, out, each * (due + 1) - _HELD)
+                    held = 0
+        _write(readings, 0, held, some, out, each * points - held)
         _read_instruments(ocean.weather, fan, rows, readings, frame)
         if fan.classic:
             _write(readings, *CLASSIC_INSTRUMENTS, some, out, 2 * points)
@@ -108,9 +118,10 @@ def observe(ocean: Ocean, fan: Fan, ships: Array, which: Array, out: Array) -> N
 
 @inlined
 def _write(readings: Array, first: int, end: int, some: Array, out: Array, column: int) -> None:
-    for k in range(end - first):
-        for lane in range(len(some)):
-            out[U(some[lane]), U(column + k)] = readings[U(first + k), lane]
+    for lane, i in enumerate(some):
+        for k in range(end - first):
+            one_at_a_time()
+            out[U(i), U(column + k)] = readings[U(first + k), lane]
 
 
 @inlined
@@ -183,7 +194,8 @@ def _place_ring(weather: Weather, fan: Fan, number: int, k: int, rows: Array, ri
         put_in(ring, _MIDDLE, lane, mix(x, ahead, y, cross(ahead, p)))
         put_in(ring, _BESIDE, lane, mix(-y, ahead, x, cross(ahead, p)))
         put_in(ring, _CENTRE, lane, mix(near, p, hours, vector_in(rows, _ERROR, lane)))
-        ring[_FRAME, lane] = frame_at(weather, rows[_HOUR, lane] + hours)
+        frame = frame_at(weather, rows[_HOUR, lane] + hours)
+        ring[_FRAME, lane], ring[_LATER, lane] = frame, frame - np.floor(frame)
 
 
 @inlined
@@ -204,19 +216,24 @@ def _place_sample(
     work, last = table(4, LANES, F), cells[(slot + _SLOTS - 1) % _SLOTS]
     _load_quarter(weather, last, 0)
     for lane in range(LANES):
-        p, frame = vector_in(rows, _AT, lane), ring[_FRAME, lane]
+        p = vector_in(rows, _AT, lane)
         d = mix(cosine, vector_in(ring, _MIDDLE, lane), sine, vector_in(ring, _BESIDE, lane))
         there = mix(F(1), vector_in(ring, _CENTRE, lane), far, d)
-        _, _, east, north = position(there, mix(near, d, -far, p))
-        put_in(places, 3 * slot, lane, (east, north, frame - np.floor(frame)))
+        east, north = heading_parts(p, d)  # the east part is the same all along a great circle
+        put_in(places, 3 * slot, lane, (east, near * north - far * p[2], ring[_LATER, lane]))
         put_in(work, 0, lane, there)
-        work[3, lane] = math.sqrt(there[0] * there[0] + there[1] * there[1])
+        work[3, lane] = from_axis(there)
+    if fan.error_per_hour:
+        for lane in range(LANES):
+            there = normalised(vector_in(work, 0, lane))
+            put_in(work, 0, lane, there)
+            work[3, lane] = from_axis(there)
     _load_quarter(weather, last, 1)
     for lane in range(LANES):
-        work[0, lane] = F(180 / math.pi) * angle(work[1, lane], work[0, lane])
+        work[0, lane] = longitude(vector_in(work, 0, lane), work[3, lane])
     _load_quarter(weather, last, 2)
     for lane in range(LANES):
-        work[1, lane] = F(180 / math.pi) * angle(work[2, lane], work[3, lane])
+        work[1, lane] = latitude(vector_in(work, 0, lane), work[3, lane])
     _load_quarter(weather, last, 3)
     for lane in range(LANES):
         clock = Clock(F(0), rows[_SHIFT, lane])
@@ -242,27 +259,27 @@ def _fetch(weather: Weather, slot: int, cells: Array) -> None:
 
 @inlined
 def _read_sample(
-    fan: Fan, k: int, slot: int, rows: Array, cells: Array, places: Array, out: Array
+    fan: Fan, k: int, slot: int, rows: Array, cells: Array, places: Array, out: Array, row: int
 ) -> None:
     """How much dearer than in a calm a mile outward is there, as √ratio - 1; or just the waves."""
     shown = F(fan.shows_weather)
     if fan.classic:
         for lane in range(LANES):
             wave_m, east, north = between(cells[slot, lane], places[3 * slot + 2, lane])
-            out[0, lane] = shown * wave_m * F(0.25)
-            out[1, lane] = shown * angle(east, north) * F(1 / math.pi)
+            out[row, lane] = shown * wave_m * F(0.25)
+            out[row + 1, lane] = shown * angle(east, north) * F(1 / math.pi)
         return
-    needed_nm = F(fan.rings_nm[fan.ring_of[k]] / _OVERSHOOT)
+    needed_nm, met = F(fan.rings_nm[fan.ring_of[k]] / _OVERSHOOT), table(2, LANES, F)
     for lane in range(LANES):
         east, north, later = vector_in(places, 3 * slot, lane)
         wave_m, run_east, run_north = between(cells[slot, lane], later)
-        out[0, lane], out[1, lane] = wave_m, following(east, north, run_east, run_north)
+        met[0, lane], met[1, lane] = wave_m, following(east, north, run_east, run_north)
     for lane in range(LANES):
-        vessel, wave_m = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0)), out[0, lane]
-        knots = speed_kn(vessel, wave_m, out[1, lane])
+        vessel, wave_m = Vessel(rows[_SPEED, lane], rows[_LIMIT, lane], F(0)), met[0, lane]
+        knots = speed_kn(vessel, wave_m, met[1, lane])
         ratio = cost_per_hour(vessel, wave_m) * vessel.speed_kn / knots
         feature = shown * min(math.sqrt(ratio) - F(1), F(BOUND))
-        out[0, lane] = feature * F(needed_nm < rows[_TO_GO, lane])
+        out[U(row), lane] = feature if needed_nm < rows[_TO_GO, lane] else F(0)
 
 
 @inlined

@@ -16,8 +16,9 @@ from pilotage_envs.ship.weather import Clock, cell_at, locate
 
 _SPOTS = 5
 """A ship, the end of its step, each side of that, and a step on along its course."""
-_ROOM, _WAVES, _INSHORE, CELLS = range(_SPOTS, _SPOTS + 4)
-_LEAD = 2
+_ROOM, _WAVES, _ROOM_NM, CELLS = range(_SPOTS, _SPOTS + 4)
+_INSHORE_NM = 1.3 * STEP_NM
+_LEAD = 3
 """Ships between asking for something and using it."""
 _AT, _COURSE, _TURN, _LEG, _HOUR, _SHIFT, _ROWS = 0, 3, 6, 7, 8, 9, 10
 
@@ -43,7 +44,7 @@ def scout(
 ) -> None:
     """Fill `cells` with where each ship will read, for `load_ahead`."""
     rows = table(_ROWS, LANES, F)
-    rows[:], cells[_INSHORE] = 1, 0
+    rows[:], cells[_ROOM_NM] = 1, 3 * STEP_NM
     for lane, i in enumerate(some):
         one_at_a_time()
         ship = ships[i]
@@ -51,7 +52,7 @@ def scout(
         put_in(rows, _COURSE, lane, vector(ship.course))
         rows[_TURN, lane], rows[_LEG, lane] = max_turn * actions[i, 0] * freedom(ship), ship.leg_nm
         rows[_HOUR, lane], rows[_SHIFT, lane] = clock_of(ship)
-        cells[_INSHORE, lane] = ship.room_nm < 3 * STEP_NM
+        cells[_ROOM_NM, lane] = ship.room_nm
     for lane in range(LANES):
         p, course, turn = (
             vector_in(rows, _AT, lane),
@@ -65,7 +66,7 @@ def scout(
         (u, v), (qu, qv) = on_grid(p, face), on_grid(q, face)
         ru, rv = on_grid(mix(F(1), q, F(STEP_NM / RADIUS_NM), course), face)
         cells[0, lane], cells[1, lane] = _cell(face, u, v), _cell(face, qu, qv)
-        cells[2, lane], cells[3, lane] = _cell(face, qu - 1, qv), _cell(face, qu + 1, qv)
+        cells[2, lane], cells[3, lane] = _cell(face, qu - F(1), qv), _cell(face, qu + F(1), qv)
         cells[4, lane], cells[_ROOM, lane] = _cell(face, ru, rv), cube_cell(q, SIDE)
     for lane in range(LANES):
         p, course = vector_in(rows, _AT, lane), vector_in(rows, _COURSE, lane)
@@ -89,11 +90,12 @@ def load_ahead(ocean: Ocean, ships: Array, some: Array, cells: Array, lane: int)
         _load_waypoint(ocean, ship, max(ship.waypoint, 0))
         _load_waypoint(ocean, ship, max(ship.trail[1], 0))
         prefetch(ocean.corners.points, 9 * max(ship.waypoint, 0) + 8)
-    if later < LANES and cells[_INSHORE, later]:
+    if later < LANES and cells[_ROOM_NM, later] < 3 * STEP_NM:
         prefetch(ocean.coast.room_nm, cells[_ROOM, later])
+    if later < LANES and cells[_ROOM_NM, later] < _INSHORE_NM:
         for spot in range(_SPOTS):
             prefetch(ocean.coast.first, cells[spot, later])
-    if 0 <= soon < LANES and cells[_INSHORE, soon]:
+    if 0 <= soon < LANES and cells[_ROOM_NM, soon] < _INSHORE_NM:
         for spot in range(_SPOTS):
             first = 6 * ocean.coast.first[np.uint32(cells[spot, soon])]
             prefetch(ocean.coast.arcs, first)
@@ -102,4 +104,6 @@ def load_ahead(ocean: Ocean, ships: Array, some: Array, cells: Array, lane: int)
 
 @inlined
 def _cell(face: int, u: float, v: float) -> int:
-    return (face * WIDE + min(max(int(u), 0), WIDE - 1)) * WIDE + min(max(int(v), 0), WIDE - 1)
+    u, v = np.floor(min(max(F(0), u), F(WIDE - 1))), min(max(F(0), v), F(WIDE - 1))
+    cell = (F(np.int32(face)) * F(WIDE) + u) * F(WIDE) + np.floor(v)
+    return np.int32(cell)  # type: ignore[return-value]

@@ -98,18 +98,33 @@ def normalised(a: Vector) -> Vector:
 
 
 @inlined
-def angle(y: float, x: float) -> float:
-    """atan2 to 2e-8, which unlike the library's vectorises (Abramowitz and Stegun, 4.4.49)."""
-    f, ax, ay = type(x), abs(x), abs(y)
-    r = min(ax, ay) / max(ax, ay, f(1e-30))
+def _acute(y: float, x: float, radius: float) -> float:
+    """The angle of a point with `x` ≥ 0 on a circle, from a minimax series for half of it."""
+    f = type(x)
+    r = y / (radius + x)
     s = r * r
     s2 = s * s  # in pairs, so that the terms need not wait for each other
-    low = f(-0.3333314528) + s * f(0.1999355085) + s2 * (f(-0.1420889944) + s * f(0.1065626393))
-    high = f(-0.0752896400) + s * f(0.0429096138) + s2 * (f(-0.0161657367) + s * f(0.0028662257))
-    a = r + r * s * (low + s2 * s2 * high)
-    a = f(0.5 * math.pi) - a if ay > ax else a
-    a = f(math.pi) - a if x < f(0) else a
-    return -a if y < f(0) else a
+    low = f(-0.6666597412) + s * f(0.3998079319) + s2 * (f(-0.2837195007) + s * f(0.2114786208))
+    high = f(-0.1473340771) + s * f(0.0822436662) + s2 * (f(-0.0302650390) + s * f(0.0052444806))
+    return r * (f(2) + s * (low + s2 * s2 * high))
+
+
+@inlined
+def _angle_on(y: float, x: float, radius: float) -> float:
+    f, acute = type(x), _acute(y, abs(x), radius)
+    return math.copysign(f(math.pi), y) - acute if x < f(0) else acute
+
+
+@inlined
+def _hypot(x: float, y: float) -> float:
+    """Never quite 0, so that it can divide."""
+    return math.sqrt(x * x + y * y + type(x)(1e-36))
+
+
+@inlined
+def angle(y: float, x: float) -> float:
+    """atan2 to 2e-8, which unlike the library's vectorises."""
+    return _angle_on(y, x, _hypot(x, y))
 
 
 @inlined
@@ -120,7 +135,7 @@ def toward(p: Vector, q: Vector) -> tuple[Vector, float]:
     sine = math.sqrt(dot(d, d))
     if sine < f(1e-10):  # the same point or its antipode: any direction serves
         d = cross(p, (f(0.36), f(0.48), f(0.8)))
-    return normalised(d), f(RADIUS_NM) * angle(sine, cosine)
+    return normalised(d), f(RADIUS_NM) * _angle_on(sine, cosine, f(1))
 
 
 @inlined
@@ -163,12 +178,32 @@ def turned(p: Vector, d: Vector, radians: float) -> Vector:
 
 
 @inlined
+def from_axis(p: Vector) -> float:
+    """The cosine of the latitude, which the next two are given as `rho`."""
+    return _hypot(p[0], p[1])
+
+
+@inlined
+def longitude(p: Vector, rho: float) -> float:
+    return type(rho)(180 / math.pi) * _angle_on(p[1], p[0], rho)
+
+
+@inlined
+def latitude(p: Vector, rho: float) -> float:
+    return type(rho)(180 / math.pi) * _acute(p[2], rho, type(rho)(1))
+
+
+@inlined
+def heading_parts(p: Vector, d: Vector) -> tuple[float, float]:
+    """The east and north parts of the direction `d` at `p`, times the cosine of the latitude."""
+    return p[0] * d[1] - p[1] * d[0], d[2]
+
+
+@inlined
 def position(p: Vector, d: Vector) -> tuple[float, float, float, float]:
     """Longitude and latitude in degrees, and the east and north parts of the direction `d`."""
-    f = type(p[0])
-    rho = max(math.sqrt(p[0] * p[0] + p[1] * p[1]), f(1e-12))
-    lon, lat = f(180 / math.pi) * angle(p[1], p[0]), f(180 / math.pi) * angle(p[2], rho)
-    return lon, lat, (p[0] * d[1] - p[1] * d[0]) / rho, d[2] / rho
+    (east, north), rho = heading_parts(p, d), from_axis(p)
+    return longitude(p, rho), latitude(p, rho), east / rho, north / rho
 
 
 @inlined
@@ -185,7 +220,7 @@ def on_face(p: Vector, face: int) -> tuple[float, float]:
     """`p` on a face's plane, where the face spans -1 to 1 and great circles are straight."""
     x, y, z = p
     depth = x if face < 2 else y if face < 4 else z
-    scale = 1 / abs(depth)
+    scale = type(depth)(1) / abs(depth)
     u, v = y if face < 2 else z if face < 4 else x, z if face < 2 else x if face < 4 else y
     return u * scale, v * scale
 
@@ -193,10 +228,11 @@ def on_face(p: Vector, face: int) -> tuple[float, float]:
 @inlined
 def cube_cell(p: Vector, side: int) -> int:
     """The cell of `p` on the cube, with `side` × `side` cells a face."""
-    face, half = cube_face(p), 0.5 * side
+    face, half = cube_face(p), type(p[0])(0.5 * side)
     u, v = on_face(p, face)
-    i, j = min(int(u * half + half), side - 1), min(int(v * half + half), side - 1)
-    return (face * side + i) * side + j
+    last = type(half)(side - 1)
+    i, j = np.int32(min(u * half + half, last)), np.int32(min(v * half + half, last))
+    return (face * side + int(i)) * side + int(j)
 
 
 def cube_centres(side: int) -> Array:

@@ -20,6 +20,8 @@ SIGNPOST = np.dtype([("to_go_nm", "f4"), ("next", "i4")])
 CLEAR_AHEAD_NM = 60.0
 _DETOUR_NM = 80.0
 _THERE_NM = 1e-3
+_FIRST_LOT = 192
+"""About as many corners as are within `CLOSE_NM` of a cell by the coast."""
 
 
 class Way(NamedTuple):
@@ -69,14 +71,19 @@ def first_waypoint(
     lot_nm = CLOSE_NM if bound_nm <= CLOSE_NM else within_nm
     if lot_nm == math.inf:
         end = U(corners.first[cell + 1])
+    # All this is far from the cache, so its loads are started well before it is read.
+    for k in range(first, first + U(_FIRST_LOT), U(16)):
+        prefetch(corners.seen, k)
+        prefetch(corners.least_nm, k)
     while end < U(corners.first[cell + 1]) and corners.least_nm[end] <= lot_nm:
         end += U(1)
-    # All this is far from the cache, so each turn of a loop starts the loads of a later one.
+    for k in range(first, end, U(3)):
+        prefetch(way.signposts, corners.seen[k])
     rough_nm = F(bound_nm + 0.01)
     for k in range(first, end):
-        prefetch(way.signposts, corners.seen[min(k + U(64), end - U(1))])
-        scratch[1, hopeful] = i = U(corners.seen[k])
-        hopeful += U(F(corners.least_nm[k]) + way.signposts[i].to_go_nm < rough_nm)
+        i = U(corners.seen[k])
+        if F(corners.least_nm[k]) + way.signposts[i].to_go_nm < rough_nm:
+            scratch[1, hopeful], hopeful = i, hopeful + U(1)
     count, anywhere = 0, within_nm == math.inf
     for k in range(hopeful):
         later = 9 * scratch[1, min(k + U(12), hopeful - U(1))]

@@ -194,6 +194,6 @@ def current_at(weather: Weather, place: Place) -> tuple[float, float]:
 
 @inlined
 def following(east: float, north: float, run_east: float, run_north: float) -> float:
-    """The cosine between a heading and the waves: 1 with them, -1 against, 0 if unknown."""
-    size = math.sqrt(run_east * run_east + run_north * run_north + F(1e-9))
-    return (east * run_east + north * run_north) / size
+    """The cosine between a heading and the waves' run, of any sizes. It is 0 if that is unknown."""
+    squares = (east * east + north * north) * (run_east * run_east + run_north * run_north)
+    return (east * run_east + north * run_north) / math.sqrt(squares + F(1e-12))
