@@ -58,7 +58,8 @@ class Steersman:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
         self._limits = (space := action_space(planner.settings)).low, space.high
-        self._fleets: dict[tuple[Point, ...], tuple[Fleet, Array]] = {}
+        self._fleets: dict[tuple[int, int], tuple[Fleet, dict[int, Point]]] = {}
+        """By their numbers of ships and goals, with the goal of each row of signposts."""
         self._weather: Weather | None = None
 
     def steer(
@@ -121,14 +122,16 @@ class Steersman:
         """Ships bound for `goals`, and the row of signposts of each."""
         if weather is not self._weather or len(self._fleets) > _FLEETS_KEPT:
             self._fleets, self._weather = {}, weather
-        if goals not in self._fleets:
-            chart = self._planner.seaways.chart
-            tables = {goal: table for table, goal in enumerate(dict.fromkeys(goals))}
-            fleet = Fleet(self._planner.settings, chart, weather, len(goals), len(tables))
-            for goal, table in tables.items():
+        chart = self._planner.seaways.chart
+        tables = {goal: table for table, goal in enumerate(dict.fromkeys(goals))}
+        if (size := (len(goals), len(tables))) not in self._fleets:
+            self._fleets[size] = Fleet(self._planner.settings, chart, weather, *size), {}
+        fleet, posted = self._fleets[size]
+        for goal, table in tables.items():
+            if posted.get(table) != goal:
                 fleet.set_goal(table, way_to(chart, goal))
-            self._fleets[goals] = fleet, np.array([tables[goal] for goal in goals])
-        return self._fleets[goals]
+                posted[table] = goal
+        return fleet, np.array([tables[goal] for goal in goals])
 
     def _sight_nm(self, orders: list[_Order]) -> float:
         """How far from a ship the policy looks. Trial tracks run all the way to the goal."""

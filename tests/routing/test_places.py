@@ -63,6 +63,7 @@ def test_any_text_is_a_place_or_a_short_error(text):
         ("", "not a position"),
         ("Roterdam", "Did you mean Rotterdam"),
         ("Portland", r"ambiguous(?s:.*)AUPTJ.*USPDX.*USPWM"),
+        ("Kochi", r"ambiguous(?s:.*)INCOK.*JPKCZ"),
         ("x" * 10_000, "at most 200"),
         ((float("nan"), 0), "off the globe"),
     ],
@@ -88,6 +89,8 @@ def test_mistakes_are_named(text, cause):
         ("Sydney, Australia (AUSYD)", "AUSYD"),
         ("Seattle", "USSEA"),
         ("Oslo", "NOOSL"),
+        ("Dunkirk", "FRDKK"),
+        ("Dover", "GBDVR"),
     ],
 )
 def test_ports(text, code):

@@ -42,6 +42,11 @@ def test_published_distances(calm, row):
     assert distance_nm(route) == pytest.approx(float(row["nm"]), rel=0.03)
 
 
+def test_a_port_behind_a_bank_is_not_left_across_it(calm):
+    route = calm.route("Sfax", "Tunis", method="shortest")
+    assert not shapely.intersects(shapely.LineString(route.logbook.track), shoals())
+
+
 def test_a_port_in_a_sound_is_left_by_the_mouth_that_suits_the_voyage(calm):
     south, north = (calm.route("Narvik", goal, method="shortest") for goal in ("67,12", "70,17"))
     assert distance_nm(south) < 160

@@ -94,7 +94,8 @@ class Fleet:
         self._ocean = Pretyped(self.ocean)
 
     def set_goal(self, table: int, way: Way) -> None:
-        self._goals[table], self.ocean.signposts[table] = way
+        self._goals[table] = way.goal
+        self.ocean.signposts.view(np.int64)[table] = way.signposts.view(np.int64)  # not by field
 
     def launch(self, which: Array, orders: Orders) -> None:
         _launch(self._ocean, self._rules.chart, self.ships, self._goals, which, *orders)

@@ -24,11 +24,15 @@ _NAMES = {
     "MYPKG": "Port Klang", "UAODS": "Odesa", "PFPPT": "Papeete|Tahiti", "PAONX": "Colón",
     "GRPIR": "Piraeus|Piraievs", "RULED": "Saint Petersburg|Sankt-Peterburg",
     "BDCGP": "Chattogram", "PHCEB": "Cebu", "USNYC": "New York|New York City",
+    "FRDKK": "Dunkerque|Dunkirk", "FRFOS": "Fos-sur-Mer|Fos", "HRRJK": "Rijeka",
+    "IDMAC": "Makassar", "INCOK": "Kochi",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
 }  # fmt: skip
+_ENTRANCES = {"COCTG": (-75.585, 10.315)}
+"""The (lon, lat) of the only way in, where the chart shows a closed harbour as open coast."""
 _SECOND_ENTRIES = {"CNHKG"}
 """Of ports that the source also has under their own code, and at their harbour."""
 _ADDED = (
@@ -37,6 +41,24 @@ _ADDED = (
     ("MAPTM", "Tanger Med", "Morocco", 35.89, -5.50),
     ("GLGOH", "Nuuk", "Greenland", 64.17, -51.72),
     ("SJLYR", "Longyearbyen", "Svalbard", 78.23, 15.60),
+    ("GBDVR", "Dover", "United Kingdom", 51.12, 1.33),
+    ("GBMLF", "Milford Haven", "United Kingdom", 51.70, -5.05),
+    ("FRCQF", "Calais", "France", 50.97, 1.85),
+    ("FRCER", "Cherbourg", "France", 49.65, -1.62),
+    ("FRNTE", "Nantes", "France", 47.20, -1.58),
+    ("FRSNR", "Saint-Nazaire", "France", 47.27, -2.20),
+    ("FRTLN", "Toulon", "France", 43.11, 5.92),
+    ("ITBDS", "Brindisi", "Italy", 40.65, 17.97),
+    ("GRGPA", "Patras", "Greece", 38.25, 21.73),
+    ("PTPDL", "Ponta Delgada", "Portugal", 37.74, -25.66),
+    ("ILETH", "Eilat", "Israel", 29.53, 34.94),
+    ("SAYNB", "Yanbu", "Saudi Arabia", 24.07, 38.05),
+    ("IQBSR", "Basra", "Iraq", 30.55, 47.81),
+    ("LKHBA", "Hambantota", "Sri Lanka", 6.12, 81.11),
+    ("ZASDB", "Saldanha Bay", "South Africa", -33.03, 17.97),
+    ("USVDZ", "Valdez", "United States", 61.11, -146.36),
+    ("HNAMP", "Amapala", "Honduras", 13.29, -87.66),
+    ("PEPIO", "Pisco", "Peru", -13.80, -76.29),
 )
 
 
@@ -50,6 +72,7 @@ def convert(source: Path) -> None:
     for feature in features:
         about, (lon, lat) = feature["properties"], feature["geometry"]["coordinates"]
         code = _CODES.get((about["port"], about["name"]), about["port"])
+        lon, lat = _ENTRANCES.get(code, (lon, lat))
         names = dict.fromkeys([*_NAMES.get(code, about["name"]).split("|"), about["name"]])
         coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
         country = about["cty"].replace("_", " ").title().replace(" And ", " and ")

@@ -20,6 +20,7 @@ from pilotage_envs.ship.shore import (
     KM_PER_NM,
     MAX_MOVE_KM,
     Point,
+    is_shoaler,
     lon_lat,
     nearest_water,
     way_to,
@@ -32,7 +33,8 @@ THERE_NM = 0.01
 NEAR_NM = 20.0
 """A ship goes directly if that is within this of its ways to and from the open sea alone."""
 _HOP_NM, _DETOUR = 300.0, 1.25
-"""It also does so on a hop between inshore ends that the open sea would lengthen this much."""
+"""It also does so on a hop between inshore ends that the open sea would lengthen this much, unless
+that takes it over a shoal."""
 
 
 class Berth(NamedTuple):
@@ -117,10 +119,13 @@ class Seaways:
         if distances_nm(before[0], after[-1]) <= most_nm:
             way = way_to(self._plain, goal.point, _HOP_NM * (most_nm // _HOP_NM + 1))
             direct_nm = self._plain.directions(way, before[:1])[1][0]
+        leg = None
         if direct_nm > near_nm:
             free = self.chart.shortest(before[-1], way_to(self.chart, tuple(after[0])))
             leg = Leg(before, free, after)
             if direct_nm > min(hop_nm, length_nm(leg.points) / _DETOUR):
                 return leg
         direct = self._plain.shortest(before[0], way)
+        if leg and is_shoaler(direct, leg.points):
+            return leg
         return Leg(direct, direct[-1:], direct[-1:])

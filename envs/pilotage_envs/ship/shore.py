@@ -4,10 +4,12 @@ import functools
 import math
 
 import numpy as np
+import shapely
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
     distances_nm,
@@ -23,6 +25,7 @@ KM_PER_NM = 1.852
 _FURTHER_NM, _MOUTHS = 30.0, 3
 """An inshore end has up to this many ways out, none longer than the shortest by more than that."""
 _ROUNDABOUT_NM = 20.0
+_BRUSH_DEG = 0.05
 _REACHES_NM = (50.0, 150.0, 550.0, 2700.0)
 _ARC_NM = 3.1
 """No arc of a shoreline is longer."""
@@ -115,4 +118,15 @@ def ways_out(plain: Chart, chart: Chart, gateless: Chart, end: Point) -> list[Ar
         elsewhere[: first + 1] = False
         shore, away_nm = shore[elsewhere], away_nm[elsewhere]
         first = _first_sailable(gateless, shore)
-    return ways
+    return [ways[0], *(one for one in ways[1:] if not is_shoaler(one, ways[0]))]
+
+
+def is_shoaler(route: Array, other: Array) -> bool:
+    """Whether `route` is over shoals for more than a few miles longer than `other` is."""
+    return _over_shoals_deg(route) > _over_shoals_deg(other) + _BRUSH_DEG
+
+
+def _over_shoals_deg(route: Array) -> float:
+    lon, lat = to_lon_lat(route).T
+    lon = np.unwrap(lon, period=360)  # or a leg across 180° would run round the globe
+    return float((shapely.linestrings(lon, lat) & shoals()).length)

@@ -32,8 +32,11 @@ def _unqueue(queue: Array, i: int) -> None:
 
 
 @inlined
-def _requeue(queue: Array, i: int, to_go_nm: float) -> None:
-    _unqueue(queue, i)
+def _post(signs: Array, queue: Array, i: int, to_go_nm: float, onward: int) -> None:
+    """Note a shorter way from corner `i`. Its row of `queue` is unset until it has a way."""
+    if signs[U(i)].next != NO_WAY:
+        _unqueue(queue, i)
+    signs[U(i)].to_go_nm, signs[U(i)].next = to_go_nm, onward
     head = len(queue) - _BUCKETS + int(to_go_nm * (1 / _BUCKET_NM)) % _BUCKETS
     last = queue[U(head), 0]
     queue[i, 0], queue[i, 1], queue[U(last), 1], queue[U(head), 0] = last, head, i, i
@@ -45,10 +48,11 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
 
     Corners that are `most_nm` or more from the goal get `NO_WAY`.
     """
-    count, cell = len(corners.points), cube_cell(way.goal, SIDE)
-    to_go_nm, onward = np.full(count, most_nm, np.float32), np.full(count, NO_WAY, np.int32)
+    count, cell, signs = len(corners.points), cube_cell(way.goal, SIDE), way.signposts
     queue = np.empty((count + _BUCKETS, 2), np.int32)
-    for i in range(len(queue)):
+    for i in range(count):
+        signs[i].to_go_nm, signs[i].next = np.inf, NO_WAY
+    for i in range(count, len(queue)):
         queue[i, 0] = queue[i, 1] = i
     for k in range(corners.first[cell], corners.first[cell + 1]):
         i = corners.seen[k]
@@ -56,8 +60,7 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
             corner = row(corners.points, i)
             leg_nm = toward(way.goal, corner)[1]
             if leg_nm < most_nm and in_sight(coast, way.goal, corner):
-                to_go_nm[i], onward[i] = leg_nm, GOAL
-                _requeue(queue, i, leg_nm)
+                _post(signs, queue, i, leg_nm, GOAL)
     bucket, last = 0, _BUCKETS
     while bucket < last and bucket * _BUCKET_NM < most_nm:
         head = count + bucket % _BUCKETS
@@ -67,13 +70,10 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
             if queue[head, 1] != head:
                 prefetch(links.to, links.first[queue[head, 1]])
                 prefetch(links.nm, links.first[queue[head, 1]])
-            here_nm = to_go_nm[here]
+            here_nm = signs[here].to_go_nm
             for link in range(U(links.first[here]), U(links.first[here + 1])):
-                there, there_nm = U(links.to[link]), here_nm + links.nm[link]
-                if there_nm < to_go_nm[there]:  # one in this very bucket may so be taken twice
-                    to_go_nm[there], onward[there] = there_nm, here
-                    _requeue(queue, links.to[link], there_nm)
+                there_nm = here_nm + links.nm[link]
+                # One in this very bucket may so be taken twice.
+                if there_nm < signs[U(links.to[link])].to_go_nm and there_nm < most_nm:
+                    _post(signs, queue, links.to[link], there_nm, here)
         bucket += 1
-    for i in range(count):
-        way.signposts[i].to_go_nm = np.inf if onward[i] == NO_WAY else to_go_nm[i]
-        way.signposts[i].next = onward[i]
