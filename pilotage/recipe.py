@@ -71,6 +71,8 @@ class Recipe:
     """The judge's key that ranks policies. It must not depend on settings that are searched."""
     maximise: bool = True
     validation_episodes: int = 32
+    search_episodes: int = 0
+    """More of them for a search of full length, if its trials are too close for those to rank."""
     test_episodes: int = 100
     draw: "Callable[[Policy, Any], Figure] | None" = None
     """A picture of a policy at work, given the world's settings."""

@@ -12,7 +12,6 @@ if __name__ == "__main__":
         __doc__,
         "ship",
         algo="ppo",
-        preset="plain",  # with pairs and sifting, the trials are too close to rank
         space=SPACE,
         minutes=9.5,
         settings={"search.trials": 8, "search.share": 0.3},

@@ -63,6 +63,14 @@ class _Proposals(OptunaSearch):
             super().on_trial_complete(trial_id, result, error)
 
 
+class _SparingTheStart(ASHAScheduler):
+    """The starting point is never stopped early, so a winner has beaten it on equal terms."""
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        decision = super().on_trial_result(tune_controller, trial, result)
+        return self.CONTINUE if trial.config["number"] == 0 else decision
+
+
 class _OnInterrupt(tune.Stopper):
     def __init__(self, interrupted: Callable[[], bool]) -> None:
         self.interrupted = interrupted
@@ -81,7 +89,7 @@ def rung_budget(total: Budget, options: Search, at_once: int) -> Budget:
     """How long a trial trains between validations, for the trials to take their share."""
     each = 1 + 0.75 * math.log2(options.rungs) if options.scheduler == "asha" else options.rungs
     parallel = 1 if total.steps else min(at_once, options.trials)
-    return total.times(options.share * parallel / (options.trials * each))
+    return total.times(options.share * parallel / (options.rungs + (options.trials - 1) * each))
 
 
 def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
@@ -98,7 +106,7 @@ def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
         given.insert(0, {**{k: job.values[k] for k in space if k in job.values}, "number": 0})
     resumed = {r["number"]: _zipped(run, r["checkpoint"]) for r in cut if "checkpoint" in r}
     alone = job.replace(workers=0, learners=0, gpus=0)
-    plan = Plan(alone, Budget(**about["rung"]), options.rungs, resumed)
+    plan = Plan(alone, Budget(**about["rung"]), options.rungs, options.scheduler != "pbt", resumed)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     count = options.trials - len(known)
     with warnings.catch_warnings(action="ignore"):
@@ -109,7 +117,9 @@ def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
             parameters, strategy = {}, {"search_alg": searcher, "num_samples": count}
             strategy["max_concurrent_trials"] = place.cpus
         if options.scheduler == "asha":
-            strategy["scheduler"] = ASHAScheduler("rung", max_t=options.rungs, reduction_factor=2)
+            strategy["scheduler"] = _SparingTheStart(
+                "rung", max_t=options.rungs, reduction_factor=2
+            )
         tune.Tuner(
             tune.with_parameters(Trial, plan=plan),
             param_space=parameters,

@@ -27,6 +27,9 @@ class Plan(NamedTuple):
     job: Job
     rung: Budget
     rungs: int
+    cools: bool
+    """Whether each rung runs through the schedules. A policy still at its first learning rate
+    jitters by more than good settings differ."""
     resumed: dict[int, bytes]
     """The zipped checkpoints of trials that were cut short, by number."""
 
@@ -70,7 +73,8 @@ class Trial(tune.Trainable):
         goal, began = self.plan.rung.times(tally.rungs + 1), time.monotonic()
         reached = False
         while not reached and time.monotonic() < began + CHECKPOINT_EVERY_S:
-            means.add(training.step(0.0))
+            share = (tally.rungs + 1) * goal.progress(tally.env_steps, tally.seconds) - tally.rungs
+            means.add(training.step(max(share, 0.0) * self.plan.cools))
             reached = goal.progress(tally.env_steps, tally.seconds) >= 1 or tally.converged
         if reached:
             means.add(validation_curves(training.validate()[0], recipe.score))

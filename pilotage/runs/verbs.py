@@ -85,6 +85,7 @@ def search(
     total = Budget.given(steps, minutes) or Budget(seconds=60 * SEARCH_MINUTES)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     job, options, written = _read(world, algo, preset, settings, config, out, fields)
+    job = _for_ranking(job, total)
     space = {key: {d.kind: d.values} for key, d in resolve_space(job, written or space).items()}
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget
@@ -182,6 +183,16 @@ def _read(
     job = Job.resolve(world, algo and str(algo), preset and str(preset), values, **fields)
     RunFolder.check_free(out)
     return job, options, space
+
+
+def _for_ranking(job: Job, total: Budget) -> Job:
+    """With the recipe's validation cases for a search. A short one can afford only its share."""
+    recipe = job.recipe
+    full = Budget(steps=recipe.steps) if total.steps else Budget(seconds=60 * SEARCH_MINUTES)
+    episodes = round(recipe.search_episodes * full.progress(total.steps or 0, total.seconds or 0))
+    if job.validation.episodes or episodes <= recipe.validation_episodes:
+        return job
+    return job.replace(values={**job.values, "validation.episodes": episodes})
 
 
 def _choices(space: Mapping[str, Mapping[str, Any]]) -> list[Any]:

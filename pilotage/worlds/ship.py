@@ -111,6 +111,7 @@ RECIPE = Recipe(
     score="cost_ratio",
     maximise=False,
     validation_episodes=512,
+    search_episodes=4096,  # a few storms decide the cost of 512
     test_episodes=1000,
     draw=later("pilotage.ship.judge:draw"),
     mirror=later("pilotage_envs.ship.fan:mirror"),

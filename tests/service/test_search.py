@@ -1,12 +1,15 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import pilotage
 from pilotage import startup
-from pilotage.runs import verbs
+from pilotage.job import Job
+from pilotage.runs import searching, verbs
 from pilotage.runs.board import read_curves
+from pilotage.runs.budget import Budget
 from pilotage.runs.ledger import Ledger
 
 LADDER = "toy_worlds:LADDER"
@@ -51,7 +54,36 @@ def test_a_search_beats_a_poor_start_and_resumes(monkeypatch):
     assert trials[0]["score"] < 0.4
     assert result["evaluation"]["success_rate"] == 1
     assert "validation/success_rate" in read_curves(Path("moved/trials/005"))
+    first_lr = Job.resolve(LADDER).algo.lr
+    rung_means = [rate for _, rate in read_curves(Path("moved/trials/000"))["schedule/lr"]]
+    assert len(rung_means) == 2
+    assert all(0.4 * first_lr < rate < 0.9 * first_lr for rate in rung_means)
     assert "Which settings mattered" in Path(pilotage.report("moved")["report"]).read_text()
+
+
+def test_a_poor_trial_is_stopped_early_unless_it_is_the_start():
+    scheduler = searching._SparingTheStart("rung", "merit", "max", max_t=4, reduction_factor=2)
+    decisions = []
+    for number, merit in ((1, 9), (2, 8), (0, 0), (3, 0)):
+        trial = SimpleNamespace(trial_id=str(number), config={"number": number})
+        scheduler.on_trial_add(None, trial)
+        decisions.append(scheduler.on_trial_result(None, trial, {"rung": 1, "merit": merit}))
+    assert decisions == ["CONTINUE", "STOP", "CONTINUE", "STOP"]
+
+
+@pytest.mark.parametrize(
+    ("given", "budget", "episodes"),
+    [
+        (None, Budget(seconds=3600), 4096),
+        (None, Budget(seconds=300), 2048),
+        (None, Budget(steps=15_000_000), 2048),
+        (None, Budget(seconds=30), None),
+        (64, Budget(seconds=3600), 64),
+    ],
+)
+def test_a_longer_search_ranks_on_more_cases(given, budget, episodes):
+    job = Job.resolve("ship", settings={"validation.episodes": given})
+    assert verbs._for_ranking(job, budget).validation.episodes == episodes
 
 
 @pytest.mark.slow
