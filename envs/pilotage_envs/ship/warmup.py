@@ -35,8 +35,8 @@ def compiling_if_slow() -> Iterator[None]:
     helper.start()
     try:
         yield
-        if slow.is_set():  # the survey is the shorter job, so take over the other's last part
-            _voyage(trials=False).first_sight()
+        if slow.is_set():  # the survey is the shorter job, so the lookout is left for this one
+            look_once()
     finally:
         helper.cancel()
         helper.join()
@@ -65,17 +65,20 @@ def landless() -> dict[str, Array]:
     return arrays
 
 
-def _voyage(trials: bool) -> Voyages:
+def _voyage() -> Voyages:
     ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
-    settings = ShipSettings.parse({"lookout": {"trials": trials}})
+    settings = ShipSettings.parse({"lookout": {"trials": True}})
     return Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
 
 
 def sail_once() -> None:
-    voyages = _voyage(trials=True)
+    voyages = _voyage()
     voyages.untrained()
     voyages.optimal()
-    voyages.first_sight()
+
+
+def look_once() -> None:
+    _voyage().first_sight()
 
 
 if __name__ == "__main__":
