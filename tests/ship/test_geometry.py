@@ -61,6 +61,12 @@ def test_sines_match_numpy(radians):
     assert sphere.cos_sin(radians) == pytest.approx(expected, abs=1e-11)
 
 
+@given(st.floats(-3.14159, 3.14159), st.floats(1e-9, 1e9))
+def test_angles_come_back(radians, size):
+    found = sphere.angle(size * np.sin(radians), size * np.cos(radians))
+    assert found == pytest.approx(radians, abs=2e-8)
+
+
 def test_rays_stop_where_shapely_finds_land():
     chart, rng = load_chart(), np.random.default_rng(0)
     stopped = 0

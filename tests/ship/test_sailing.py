@@ -11,13 +11,23 @@ from pilotage.recipe import seed_for
 from pilotage.ship.judge import land_crossings
 from pilotage.ship.published import TEN_JOURNEYS
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship import env
 from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.dynamics import Vessel, sail_route
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
 from pilotage_envs.ship.sphere import distances_nm, to_points
 from pilotage_envs.ship.storms import simulated, winds
 from pilotage_envs.ship.voyages import Voyages
-from pilotage_envs.ship.weather import Clock, heights_m, pack_currents, steady
+from pilotage_envs.ship.weather import (
+    NO_CURRENTS,
+    NO_LOOP,
+    Clock,
+    Weather,
+    heights_m,
+    pack_currents,
+    pack_waves,
+    steady,
+)
 
 SHIP = "pilotage_envs:Ship-v0"
 EASTWARD = to_points([(-140, 0), (-130, 0)])
@@ -72,6 +82,23 @@ def test_weather_changes_and_loops():
     waves = heights_m(simulated(0, 16, True).waves)
     same = [np.corrcoef(waves[..., 0].ravel(), waves[..., t].ravel())[0, 1] for t in (1, 20, -1)]
     assert same[1] < 0.7 < same[0] < 0.99 < same[2]
+
+
+@pytest.mark.parametrize(("frames", "loop_hours"), [(9, 48.0), (15, 84.0), (30, NO_LOOP)])
+def test_a_large_batch_sails_the_same_in_its_own_copy_of_the_weather(
+    frames, loop_hours, monkeypatch
+):
+    rng = np.random.default_rng(frames)
+    waves = pack_waves(rng.uniform(0, 9, (19, 37, frames)), *rng.normal(size=(2, 19, 37, frames)))
+    weather = Weather(waves, NO_CURRENTS, -90.0, -180.0, 0.1, 0.1, 1 / 6, loop_hours)
+    settled = env.ShipBatch(256, weather)
+    monkeypatch.setattr(env, "_MANY", 257)
+    plain = env.ShipBatch(256, weather)
+    assert settled.fleet.ocean.weather.blocks > plain.fleet.ocean.weather.blocks
+    np.testing.assert_array_equal(settled.reset(seed=0)[0], plain.reset(seed=0)[0])
+    for actions in rng.uniform(-1, 1, (50, 256, 1)):
+        for own, other in zip(settled.step(actions)[:2], plain.step(actions)[:2], strict=True):
+            np.testing.assert_allclose(own, other, rtol=1e-4, atol=1e-3)
 
 
 def test_land_blocks_a_move_and_the_journey_goes_on():

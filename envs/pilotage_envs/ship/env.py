@@ -68,7 +68,7 @@ class ShipBatch(Batch):
         groups = len(self._fixed) or min(num_envs, _GROUPS)
         self.fleet = Fleet(settings, self._chart, weather, num_envs, 2 * groups)
         if num_envs >= _MANY:
-            self.fleet.use_huge_pages()
+            self.fleet.settle_in()
         self._all = np.arange(num_envs)
         self._group = self._all * groups // num_envs  # side by side, they read the same signposts
         self._table = 2 * np.arange(groups)

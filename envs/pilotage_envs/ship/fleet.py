@@ -44,7 +44,7 @@ from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import put, row, vector
 from pilotage_envs.ship.trials import try_tracks
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way, new_scratch
-from pilotage_envs.ship.weather import Weather
+from pilotage_envs.ship.weather import Weather, in_blocks
 from pilotage_envs.store import in_huge_pages
 
 PATIENCE = 3.0
@@ -82,9 +82,10 @@ class Fleet:
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
         self._rules, self._trials = rules_for(settings), settings.lookout.trials
 
-    def use_huge_pages(self) -> None:
+    def settle_in(self) -> None:
         """Take copies of the chart and the weather that are quicker to read, for a long use."""
         coast, corners, weather, *rest = self.ocean
+        weather = in_blocks(weather)
         self.ocean = Ocean(
             Coast(*map(in_huge_pages, coast)),
             Corners(*map(in_huge_pages, corners)),

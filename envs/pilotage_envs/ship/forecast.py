@@ -257,7 +257,7 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
             currents[:, :, frame] = pack_currents(*np.nan_to_num(vector))
     origin = float(lat[0]), float(lon[0])
     rates = (float((len(axis) - 1) / (axis[-1] - axis[0])) for axis in (lat, lon, hours))
-    weather = Weather._make([_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP])
+    weather = Weather._make([_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP, 1.0])
     return Sea(weather, float(hours[0]), np.stack(known))
 
 

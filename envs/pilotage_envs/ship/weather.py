@@ -15,6 +15,7 @@ HIGHEST_WAVE_M = 14.0
 WAVE_STEP_M = 1 / 16
 CURRENT_STEP_KN = 1 / 16
 NO_LOOP = 1e9
+_BLOCK_STEPS, _MOST_BLOCKED = 7, 50_000_000
 
 Place = tuple[float, float, float]
 Square = tuple[Any, Any, Any, Any]
@@ -38,6 +39,8 @@ class Weather(NamedTuple):
     frames_per_hour: float
     loop_hours: float
     """After this long the weather repeats; `NO_LOOP` if it never does."""
+    blocks: float = 1.0
+    """Of time, stacked along the first axis of `waves`. See `in_blocks`."""
 
 
 class Clock(NamedTuple):
@@ -89,6 +92,20 @@ def steady(east_ms: float = 0.0, north_ms: float = 0.0) -> Weather:
     return Weather(waves, NO_CURRENTS, -90.0, -180.0, 1 / 180, 1 / 360, 1.0, NO_LOOP)
 
 
+def in_blocks(weather: Weather) -> Weather:
+    """The same weather in short spans of time, so that near cells share a line of the cache.
+
+    Each block repeats the last frame of the one before. Only kernels read it in this form.
+    """
+    _, columns, frames = weather.waves.shape
+    if weather.currents.size or frames <= _BLOCK_STEPS + 1 or weather.waves.size > _MOST_BLOCKED:
+        return weather
+    times = np.add.outer(np.arange(0, frames - 1, _BLOCK_STEPS), np.arange(_BLOCK_STEPS + 1))
+    waves = np.moveaxis(weather.waves.take(times, axis=2, mode="clip"), 2, 0)
+    stacked = _read_only(waves.reshape(-1, columns, _BLOCK_STEPS + 1))
+    return weather._replace(waves=stacked, blocks=float(len(times)))
+
+
 def heights_m(waves: Array) -> Array:
     return (waves & 255) * WAVE_STEP_M
 
@@ -107,24 +124,43 @@ def between(both: Any, later: float) -> tuple[float, float, float]:
 
 
 @inlined
+def _rows(weather: Weather) -> float:
+    return F(weather.waves.shape[0] / weather.blocks)
+
+
+@inlined
+def first_cell(weather: Weather, frame: float) -> int:
+    """The number of the south-west cell of the frame before `frame`."""
+    (_, columns, frames), t = weather.waves.shape, np.floor(frame)
+    block = np.floor((t + F(0.5)) * F(1 / (frames - 1)))
+    cell = np.int32(block * _rows(weather)) * columns * frames + np.int32(t - block * F(frames - 1))
+    return np.int32(cell)  # type: ignore[return-value]
+
+
+@inlined
+def cell_from(weather: Weather, first: int, row: float, column: float) -> int:
+    _, columns, frames = weather.waves.shape
+    cell = first + (np.int32(row) * columns + np.int32(column)) * frames
+    return np.int32(cell)  # type: ignore[return-value]
+
+
+@inlined
 def cell_at(weather: Weather, place: Place) -> int:
     """The number of the cell before a place on each axis."""
-    _, columns, frames = weather.waves.shape
-    cell = (np.int32(place[0]) * columns + np.int32(place[1])) * frames + np.int32(place[2])
-    return np.int32(cell)  # type: ignore[return-value]
+    return cell_from(weather, first_cell(weather, place[2]), place[0], place[1])
 
 
 @inlined
 def frame_at(weather: Weather, hour: float) -> float:
     hour -= F(weather.loop_hours) * np.floor(hour * F(1 / weather.loop_hours))
-    last = F((weather.waves.shape[2] - 1) * 0.9999998)
+    last = F(weather.blocks * (weather.waves.shape[2] - 1) * 0.9999998)
     return min(max(F(0), hour * F(weather.frames_per_hour)), last)
 
 
 @inlined
 def locate(weather: Weather, clock: Clock, lon: float, lat: float) -> Place:
     """The fractional row, column and frame, each short of the last."""
-    rows, columns, _ = weather.waves.shape
+    rows, columns = _rows(weather), weather.waves.shape[1]
     east_deg = F(lon) + F(clock.shift_deg) - F(weather.west_deg)
     east_deg -= F(360) * np.floor(east_deg * F(1 / 360))
     row = (F(lat) - F(weather.south_deg)) * F(weather.rows_per_deg)
