@@ -72,7 +72,7 @@ class Recipe:
     maximise: bool = True
     validation_episodes: int = 32
     search_episodes: int = 0
-    """More of them for a search of full length, if its trials are too close for those to rank."""
+    """More of them for a search with long rungs, if its trials are too close for those to rank."""
     test_episodes: int = 100
     draw: "Callable[[Policy, Any], Figure] | None" = None
     """A picture of a policy at work, given the world's settings."""

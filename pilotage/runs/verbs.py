@@ -85,14 +85,14 @@ def search(
     total = Budget.given(steps, minutes) or Budget(seconds=60 * SEARCH_MINUTES)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     job, options, written = _read(world, algo, preset, settings, config, out, fields)
-    job = _for_ranking(job, total)
     space = {key: {d.kind: d.values} for key, d in resolve_space(job, written or space).items()}
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget
 
         began = time.monotonic()
         about = {"options": options.model_dump(), "space": space, "total": total._asdict()}
-        about["rung"] = rung_budget(total, options, place.cpus)._asdict()
+        about["rung"] = (rung := rung_budget(total, options, place.cpus))._asdict()
+        place = place._replace(job=_for_ranking(place.job, rung))
         run = RunFolder.create(
             out, _name(world), place.job, storage, search=about, test_episodes=test_episodes
         )
@@ -185,11 +185,11 @@ def _read(
     return job, options, space
 
 
-def _for_ranking(job: Job, total: Budget) -> Job:
-    """With the recipe's validation cases for a search. A short one can afford only its share."""
+def _for_ranking(job: Job, rung: Budget) -> Job:
+    """With the recipe's validation cases for a search. A short rung can afford only its share."""
     recipe = job.recipe
-    full = Budget(steps=recipe.steps) if total.steps else Budget(seconds=60 * SEARCH_MINUTES)
-    episodes = round(recipe.search_episodes * full.progress(total.steps or 0, total.seconds or 0))
+    full = Budget(steps=recipe.steps).times(0.1) if rung.steps else Budget(seconds=10.0)
+    episodes = round(recipe.search_episodes * full.progress(rung.steps or 0, rung.seconds or 0))
     if job.validation.episodes or episodes <= recipe.validation_episodes:
         return job
     return job.replace(values={**job.values, "validation.episodes": episodes})

@@ -93,7 +93,10 @@ class Planner:
         direct = np.vstack([leg.points for leg in legs])
         direct_nm, speed_kn = length_nm(direct), self.settings.speed_kn
         if direct_nm < THERE_NM:
-            raise InputError(f"The start and the goal are the same place, {berths[0].place}.")
+            start, goal = berths[0], berths[-1]
+            if start.place != goal.place and (start.moved_km or goal.moved_km):
+                raise InputError(f"{start.place} and {goal.place} reach the sea at the same place.")
+            raise InputError(f"The start and the goal are the same place, {start.place}.")
         margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
         hours = _SLOWEST * direct_nm / speed_kn + 24
         sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)

@@ -47,6 +47,12 @@ def test_a_port_behind_a_bank_is_not_left_across_it(calm):
     assert not shapely.intersects(shapely.LineString(route.logbook.track), shoals())
 
 
+def test_two_places_with_the_same_nearest_water_are_both_named(calm):
+    water = calm.route("Houston", "Miami", method="shortest").logbook.track[0, ::-1].tolist()
+    with pytest.raises(InputError, match=r"Houston.* and .* reach the sea at the same place"):
+        calm.route("Houston", water)
+
+
 def test_a_port_in_a_sound_is_left_by_the_mouth_that_suits_the_voyage(calm):
     south, north = (calm.route("Narvik", goal, method="shortest") for goal in ("67,12", "70,17"))
     assert distance_nm(south) < 160

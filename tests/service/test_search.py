@@ -75,13 +75,13 @@ def test_a_poor_trial_is_stopped_early_unless_it_is_the_start():
     ("given", "budget", "episodes"),
     [
         (None, Budget(seconds=3600), 4096),
-        (None, Budget(seconds=300), 2048),
-        (None, Budget(steps=15_000_000), 2048),
-        (None, Budget(seconds=30), None),
+        (None, Budget(seconds=5), 2048),
+        (None, Budget(steps=1_500_000), 2048),
+        (None, Budget(seconds=1), None),
         (64, Budget(seconds=3600), 64),
     ],
 )
-def test_a_longer_search_ranks_on_more_cases(given, budget, episodes):
+def test_a_search_with_longer_rungs_ranks_on_more_cases(given, budget, episodes):
     job = Job.resolve("ship", settings={"validation.episodes": given})
     assert verbs._for_ranking(job, budget).validation.episodes == episodes
 
