@@ -54,7 +54,10 @@ def run_search(
 
     def handler(arguments: argparse.Namespace) -> Answer:
         from pilotage import search
+        from pilotage_envs.yaml_files import read_mapping
 
+        if arguments.config and read_mapping(arguments.config).get("preset"):
+            usual.pop("preset", None)  # as a keyword, it would override the user's
         return run_answer(search(world, **search_options(arguments, usual, smoke)))
 
     run_script(description, handler)
