@@ -19,6 +19,7 @@ from numba.extending import intrinsic, register_jitable, typeof_impl
 from pilotage_envs.files import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T", bound=tuple[Any, ...])
 
 # Fast maths, less the flags that assume away infinities and NaNs.
 _FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
@@ -59,14 +60,17 @@ def inlined(function: F) -> F:
     return cast(F, register_jitable(no_cfunc_wrapper=True, **options)(function))
 
 
-class Pretyped(tuple[Any, ...]):
-    """A named tuple for kernels. It keeps its Numba type, which takes microseconds to work out."""
-
-    def __init__(self, fields: tuple[Any, ...]) -> None:
-        self._numba_type_ = numba.typeof(fields)
+class _Pretyped(tuple[Any, ...]):
+    def __init__(self, fields: Any) -> None:
+        vars(self).update(fields._asdict(), _numba_type_=numba.typeof(fields))
 
 
-typeof_impl.register(Pretyped, lambda value, context: value._numba_type_)
+typeof_impl.register(_Pretyped, lambda value, context: value._numba_type_)
+
+
+def pretyped(fields: T) -> T:
+    """A named tuple's items and fields, and its Numba type, which is slow to work out."""
+    return cast(T, _Pretyped(fields))
 
 
 @intrinsic

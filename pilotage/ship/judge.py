@@ -17,7 +17,7 @@ from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.env import draw_voyages, weather_for
 from pilotage_envs.ship.settings import ShipSettings
-from pilotage_envs.ship.sphere import to_points
+from pilotage_envs.ship.sphere import to_points, unwrapped
 from pilotage_envs.ship.voyages import Sailed, Voyages, costs_of
 from pilotage_envs.ship.weather import Weather
 
@@ -115,9 +115,9 @@ def land_crossings(chart: Chart, tracks: Sequence[Array]) -> int:
     import shapely
 
     def crosses(track: Array) -> bool:
-        lon = np.unwrap(track[:, 0], period=360)
+        lon, lat = unwrapped(track).T
         turns = range(int((lon.min() + 180) // 360), int((lon.max() + 180) // 360) + 1)
-        lines = [shapely.linestrings(lon - 360 * turn, track[:, 1]) for turn in turns]
+        lines = [shapely.linestrings(lon - 360 * turn, lat) for turn in turns]
         return bool(shapely.intersects(chart.land, lines).any())
 
     return sum(crosses(track) for track in tracks if len(track) > 1)

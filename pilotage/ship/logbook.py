@@ -9,14 +9,21 @@ from pilotage.ship.seas import iso_time
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.dynamics import Vessel, sail_route, throttled
 from pilotage_envs.ship.forecast import Sea
-from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unit
+from pilotage_envs.ship.sphere import (
+    densify,
+    distances_nm,
+    dot,
+    heading_parts,
+    mix,
+    to_lon_lat,
+    unit,
+)
 from pilotage_envs.ship.weather import Clock
 
 
-def true_course_deg(a: Array, b: Array) -> Array:
-    """The course at `a` of the great circle to `b`."""
-    east = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
-    north = b[..., 2] - a[..., 2] * (a * b).sum(axis=-1)
+def true_course_deg(a: Any, b: Any) -> Any:
+    """The course at `a` of the great circle to `b`. Each is a vector, or an array (3, n)."""
+    east, north = heading_parts(a, mix(1.0, b, -dot(a, b), a))
     return (np.degrees(np.arctan2(east, north)) + 360) % 360
 
 
@@ -65,6 +72,14 @@ class Logbook:
     def call(self) -> None:
         self.calls.append(len(self.points) - 1)
 
+    def close(self) -> None:
+        """A route with no length gets one stretch, which has the sea at that place."""
+        if not len(self._stretches):
+            lon, lat = self.track.T
+            (wave_m,) = self._sea.wave_m(lon, lat, self.depart_hour)
+            self.points, self._stretches = self.points[[0, 0]], np.array([[0, 0, wave_m, 1]])
+            self.calls[-1] = 1
+
     @property
     def hours(self) -> float:
         return float(self._stretches[:, 0].sum())
@@ -103,7 +118,8 @@ class Logbook:
     @property
     def forecast_coverage(self) -> float:
         """The share of the hours under way for which the waves are from a forecast."""
-        return float(self._stretches[self.in_forecast, 0].sum() / self.hours)
+        hours = self._stretches[:, 0] if self.hours else None
+        return float(np.average(self.in_forecast, weights=hours))
 
     @property
     def track(self) -> Array:

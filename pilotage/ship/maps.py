@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 from PIL import Image
 
-from pilotage.ship.logbook import Logbook
 from pilotage.ship.planning import Route
 from pilotage.ship.seas import clock_time
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.shoals import shoals
-from pilotage_envs.ship.sphere import to_lon_lat, to_points
+from pilotage_envs.ship.sphere import to_points, unwrapped
 from pilotage_envs.ship.viewer import STYLES, View, draw_areas, draw_land, draw_track
 
 FRAMES = 48
@@ -27,8 +26,7 @@ _ASPECT = 1.9
 
 def _view(tracks: list[Array]) -> View:
     """The tracks with a margin, in the shape of the picture."""
-    lon = np.concatenate([np.unwrap(track[:, 0], period=360) for track in tracks])
-    lat = np.concatenate([track[:, 1] for track in tracks])
+    lon, lat = np.vstack([unwrapped(track) for track in tracks]).T
     x, y = (lon.min() + lon.max()) / 2, (lat.min() + lat.max()) / 2
     squeeze = max(np.cos(np.radians(y)), 0.3)
     tall = 0.6 * max(np.ptp(lat), np.ptp(lon) * squeeze / _ASPECT, 0.5)
@@ -61,7 +59,7 @@ class _Map:
             logbook = route.logbooks[method]
             label = f"{method}{given}: {logbook.hours:,.0f} h, cost {logbook.cost:,.0f}"
             draw_track(axes, track, method, label)
-        calls = _unwrapped(route.logbook)[route.logbook.calls]
+        calls = unwrapped(route.logbook.track)[route.logbook.calls]
         axes.plot(*calls.T, "o", color="black", markerfacecolor="white", zorder=4)
         axes.set(xlim=(west, east), ylim=(south, north))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _degrees(x, "EW")))
@@ -84,11 +82,6 @@ class _Map:
 def _degrees(value: float, letters: str) -> str:
     value = (value + 180) % 360 - 180
     return f"{abs(value):g}°" + (letters[int(value < 0)] if value % 180 else "")
-
-
-def _unwrapped(logbook: Logbook) -> Array:
-    lon, lat = to_lon_lat(logbook.points).T
-    return np.column_stack([np.unwrap(lon, period=360), lat])
 
 
 def save_map(route: Route, file: Path) -> None:
@@ -121,7 +114,7 @@ def save_animation(route: Route, file: Path) -> None:
         picture.show_waves(np.array(depart_hour + hours))
         picture.caption.set_text(f"{clock_time(depart_hour + hours)} UTC")
         for logbook, marker in ships:
-            lon_lat = _unwrapped(logbook).T
+            lon_lat = unwrapped(logbook.track).T
             marker.set_data(*(np.interp([hours], logbook.elapsed_hours, one) for one in lon_lat))
         canvas.draw()
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

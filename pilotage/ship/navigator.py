@@ -94,7 +94,7 @@ class Navigator:
             for speed_kn in (speeds.min(), speeds.max()):
                 particulars(None, speed_kn=speed_kn)
         places = [parse_place(place) for place in at], [parse_place(place) for place in to]
-        return self._steersman.steer(*places, speeds, self._planner.seas.hour_of(time))
+        return self._steersman.steer(*places, speeds.tolist(), self._planner.seas.hour_of(time))
 
 
 def route(

@@ -17,10 +17,10 @@ from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.dynamics import Vessel
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.generator import Destination
-from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways, length_nm
+from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways
 from pilotage_envs.ship.settings import ShipSettings
-from pilotage_envs.ship.shore import lon_lat, way_to
-from pilotage_envs.ship.sphere import densify, to_lon_lat
+from pilotage_envs.ship.shore import way_to
+from pilotage_envs.ship.sphere import densify, length_nm, lon_lat, to_lon_lat
 from pilotage_envs.ship.voyages import Voyages
 
 METHODS = ("policy", "optimal", "shortest")
@@ -92,10 +92,9 @@ class Planner:
         legs = [self.seaways.leg(*pair) for pair in itertools.pairwise(berths)]
         direct = np.vstack([leg.points for leg in legs])
         direct_nm, speed_kn = length_nm(direct), self.settings.speed_kn
-        if direct_nm < THERE_NM:
-            start, goal = berths[0], berths[-1]
-            if start.place != goal.place and (start.moved_km or goal.moved_km):
-                raise InputError(f"{start.place} and {goal.place} reach the sea at the same place.")
+        start, goal = berths[0], berths[-1]
+        apart = start.place != goal.place and (start.moved_km or goal.moved_km)
+        if direct_nm < THERE_NM and not apart:
             raise InputError(f"The start and the goal are the same place, {start.place}.")
         margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
         hours = _SLOWEST * direct_nm / speed_kn + 24
@@ -105,8 +104,12 @@ class Planner:
         logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
-        saving = 1 - logbooks["optimal"].cost / logbooks[method].cost
-        if saving > _WORTH_TELLING:
+        if direct_nm < THERE_NM:
+            notes.append(
+                f"{start.place} and {goal.place} reach the sea at the same place, so the route has"
+                " no length: the way between them is on waters that are not charted."
+            )
+        elif (saving := 1 - logbooks["optimal"].cost / logbooks[method].cost) > _WORTH_TELLING:
             notes.append(f"The optimal route costs {saving:.0%} less than the one given.")
         if self.settings.throttle:
             notes.append(_fuel_note(logbooks[method], logbooks["shortest"], speed_kn))
@@ -133,6 +136,7 @@ class Planner:
             logbook.sail(free, throttles)
             logbook.sail(leg.after)
             logbook.call()
+        logbook.close()
         return logbook
 
     def _voyage(self, leg: Leg, sea: Sea, logbook: Logbook) -> Voyages:

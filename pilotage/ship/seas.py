@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
-
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.forecast import Forecast, Sea, Window
+from pilotage_envs.ship.sphere import unwrapped
 from pilotage_envs.ship.storms import simulated
 from pilotage_envs.ship.weather import steady
 
@@ -85,7 +84,7 @@ class Seas:
         window = Window(first_hour=hour, last_hour=last)
         if self._window and self._window.holds(window):
             return self._sea
-        lon, lat, tall = np.unwrap(track[:, 0], period=360), track[:, 1], margin_nm / 60
+        (lon, lat), tall = unwrapped(track).T, margin_nm / 60
         wide = tall / math.cos(math.radians(min(abs(lat).max() + tall / 2, 75)))
         south, north = max(lat.min() - tall, -90), min(lat.max() + tall, 90)
         window = Window(south, north, lon.min() - wide, lon.max() + wide, hour, last)

@@ -8,7 +8,7 @@ import shapely
 
 from pilotage.ship.logbook import Logbook
 from pilotage_envs.batch import Array
-from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat
+from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unwrapped
 
 MAX_WAYPOINTS = 50
 """More are kept only where the coast leaves no choice."""
@@ -31,7 +31,7 @@ def split_at_antimeridian(track: Array) -> list[Array]:
 
 def _mercator(track: Array) -> Array:
     north = np.degrees(np.arcsinh(np.tan(np.radians(track[:, 1].clip(-89.9, 89.9)))))
-    return np.column_stack([np.unwrap(track[:, 0], period=360), north])
+    return unwrapped(np.column_stack([track[:, 0], north]))
 
 
 def _touches(land: shapely.Geometry, ends: Array) -> bool:

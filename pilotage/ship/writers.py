@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,7 @@ from pilotage.ship.logbook import true_course_deg
 from pilotage.ship.planning import Route
 from pilotage.ship.seas import iso_time
 from pilotage.ship.waypoints import split_at_antimeridian, waypoints
+from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import checked_output, replacing
 from pilotage_envs.ship.sphere import to_lon_lat
@@ -21,7 +23,8 @@ WARNING = "Not for navigation: depth, traffic schemes and hazards are not modell
 
 def _geojson(route: Route, file: Path) -> None:
     about = route.as_dict()
-    parts = [part.tolist() for part in split_at_antimeridian(np.array(about.pop("track")))]
+    track = about.pop("track")
+    parts = [part.tolist() for part in split_at_antimeridian(np.array(track))] or [track]
     line = {"type": "MultiLineString", "coordinates": parts}
     if len(parts) == 1:
         line = {"type": "LineString", "coordinates": parts[0]}
@@ -58,14 +61,19 @@ def _csv(route: Route, file: Path) -> None:
     logbook = route.logbook
     points, hours, run_nm = logbook.points, logbook.elapsed_hours, logbook.run_nm
     lon, lat = to_lon_lat(points).round(6).T
+    moves = np.diff(hours) > 0
+
+    def under_way(values: Array) -> list[Any]:
+        return [*(value if moved else "" for value, moved in zip(values, moves, strict=True)), ""]
+
     columns = {
         "time": [iso_time(logbook.depart_hour + hour) for hour in hours],
         "lat": lat,
         "lon": lon,
         "distance_nm": run_nm.round(2),
         "hours": hours.round(3),
-        "course_deg": [*true_course_deg(points[:-1], points[1:]).round(1) % 360, ""],
-        "speed_kn": [*(np.diff(run_nm) / np.diff(hours)).round(2), ""],
+        "course_deg": under_way(true_course_deg(points[:-1].T, points[1:].T).round(1) % 360),
+        "speed_kn": under_way((np.diff(run_nm) / np.where(moves, np.diff(hours), 1)).round(2)),
         "wave_m": [*logbook.wave_m.round(2), ""],
         "in_forecast": [*logbook.in_forecast.astype(int), ""],
         "engine_kn": [*(route.speed_kn * logbook.throttle).round(2), ""],

@@ -47,6 +47,24 @@ def test_a_route_in_every_format(ship, tmp_path, storm, monkeypatch):
     assert sorted(tmp_path.iterdir()) == sorted(files.values())
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_route_of_no_length_in_every_format(ship, calm, tmp_path, storm, monkeypatch):
+    monkeypatch.setattr(maps, "FRAMES", 2)
+    files = {kind: tmp_path / f"route.{kind}" for kind in ("geojson", "csv", "gpx", "png", "gif")}
+    outputs = [part for file in files.values() for part in ("-o", file)]
+    lon, lat = calm.route("Houston", "Miami").logbook.track[0]
+    journey = ("--from", "Houston", "--to", f"{lat},{lon}", "--weather", storm)
+    status, out, _ = ship("route", *journey, *outputs, "--json")
+    answer = json.loads(out)
+    assert (status, answer["distance_nm"], answer["arrival"]) == (0, 0, answer["departure"])
+    assert (answer["worst_wave_m"], answer["forecast_coverage"]) == (2.5, 0)
+    (line,) = shapely.from_geojson(files["geojson"].read_text()).geoms
+    assert np.array(line.coords) == pytest.approx(np.array([(lon, lat)] * 2))
+    rows = csv.DictReader(files["csv"].read_text().splitlines())
+    assert [(row["course_deg"], row["speed_kn"]) for row in rows] == [("", "")] * 2
+    assert len(ElementTree.parse(files["gpx"]).findall(".//{*}desc")) == 3  # the route, each end
+
+
 def test_the_table_and_the_heading(ship):
     _, out, _ = ship("route", "--from", "-10,-30", "--to", "0,-30", "--depart", "2026-03-01T00:00Z")
     rows = [line.split() for line in out.splitlines() if "2026-03-02 18:53" in line]

@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,10 +48,13 @@ def test_a_port_behind_a_bank_is_not_left_across_it(calm):
     assert not shapely.intersects(shapely.LineString(route.logbook.track), shoals())
 
 
-def test_two_places_with_the_same_nearest_water_are_both_named(calm):
+def test_two_places_with_the_same_nearest_water_have_a_route_of_no_length(calm):
     water = calm.route("Houston", "Miami", method="shortest").logbook.track[0, ::-1].tolist()
-    with pytest.raises(InputError, match=r"Houston.* and .* reach the sea at the same place"):
-        calm.route("Houston", water)
+    route = calm.route("Houston", water)
+    assert distance_nm(route) == route.logbook.hours == 0
+    assert re.match(r"Houston.* and .* reach the sea at the same place", route.notes[-1])
+    with pytest.raises(InputError, match="are the same place"):
+        calm.route("Houston", "houston")
 
 
 def test_a_port_in_a_sound_is_left_by_the_mouth_that_suits_the_voyage(calm):
@@ -71,7 +75,7 @@ def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
 @pytest.mark.parametrize("sea", [(43, 34), (40.8, 28), (58, 20), (27, 51), (20, 38.5), (42, 50.5)])
 def test_an_inner_sea_is_steered_in_like_the_ocean(sea):
     seaways = Seaways((), avoid_ice=True)
-    assert [len(way) for way in seaways.ways_out(seaways.berth(Place(*sea)))] == [1]
+    assert [way.nm for way in seaways.ways_out(seaways.berth(Place(*sea)))] == [0]
 
 
 def test_the_sample_journeys_do_what_their_rows_say(calm, shared_data):

@@ -1,11 +1,15 @@
 from pilotage_envs.ship.fleet import _launch, _step
-from pilotage_envs.ship.optimum import _search
+from pilotage_envs.ship.gauges import _read
+from pilotage_envs.ship.optimum import _hold, _search
+from pilotage_envs.ship.shoreline import _gather, exits
 from pilotage_envs.ship.warmup import look_once, sail_once
+from pilotage_envs.ship.wayfinding import first_with_a_way
 
 
 def test_warming_up_compiles_the_very_kernels_that_a_route_uses(calm):
-    calm.route("Lisbon", "Cork")
-    before = [kernel.signatures for kernel in (_launch, _step, _search)]
+    kernels = _launch, _step, _search, _hold, _read, _gather, exits, first_with_a_way
+    calm.route("Lisbon", "Cork").as_dict()
+    before = [kernel.signatures for kernel in kernels]
     sail_once()
     look_once()
-    assert [kernel.signatures for kernel in (_launch, _step, _search)] == before
+    assert [kernel.signatures for kernel in kernels] == before

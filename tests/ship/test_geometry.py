@@ -171,12 +171,38 @@ def test_no_water_that_leads_to_sea_is_nearer_than_the_nearest():
     ashore = [*places[~chart.afloat(places)], *to_points([(179.9, -16.4), (-179.9, 66.5)])]
     assert len(ashore) > 20
     for place in ashore:
-        water = nearest_water(chart, place)
+        water = np.array(nearest_water(chart, tuple(place)))
         assert chart.afloat(water)
         moved_nm = distances_nm(place, water)
         around = sphere.unit(place + rng.normal(0, moved_nm / sphere.RADIUS_NM, (2000, 3)))
         nearer = around[chart.afloat(around) & (distances_nm(around, place) < moved_nm - 0.1)]
         assert (chart.first_waypoints(ocean, nearer) == NO_WAY).all()
+
+
+def test_no_point_of_the_open_seas_edge_is_nearer_by_water_than_the_nearest_exit():
+    plain, open_sea = load_chart(), load_chart(barred=("offing", "ice"))
+    ends = np.random.default_rng(4).choice(plain.shoreline[:3].T, 300)
+    ends = ends[~open_sea.afloat(ends) & (abs(ends[:, 2]) < 0.88)]
+    assert len(ends) > 100
+    turning = 0
+    for end in ends:
+        way = plain.way_to(end, 250.0)
+        points, away_nm = plain.exits(way, open_sea, 250.0)
+        edge_nm = plain.directions(way, open_sea.shore_near(way.goal, 250.0), 250.0)[1]
+        assert away_nm.min(initial=np.inf) <= edge_nm.min(initial=np.inf) + 0.1
+        assert away_nm[:1] == pytest.approx(plain.directions(way, points[:1])[1], abs=0.1)
+        turning += (away_nm[:1] > distances_nm(end, points[:1]) + 0.1).sum()
+    assert turning > 10
+
+
+@given(st.lists(st.tuples(st.floats(-180, 180), st.floats(-89, 89)), min_size=1, max_size=8))
+def test_one_point_converts_as_many_do_and_a_track_unwraps_to_the_same_places(track):
+    points = to_points(np.array(track))
+    np.testing.assert_allclose([sphere.point_at(*one) for one in track], points, atol=1e-15)
+    np.testing.assert_allclose([sphere.lon_lat(p) for p in points], to_lon_lat(points), atol=1e-12)
+    straight = sphere.unwrapped(np.array(track))
+    np.testing.assert_allclose(to_points(straight), points, atol=1e-12)
+    assert (abs(np.diff(straight[:, 0])) <= 180 + 1e-9).all()
 
 
 def test_no_route_is_shorter_by_way_of_a_third_point():

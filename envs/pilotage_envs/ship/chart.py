@@ -10,17 +10,20 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.jit import pretyped
 from pilotage_envs.ship import passages
 from pilotage_envs.ship.coast import Coast
 from pilotage_envs.ship.corners import Corners
+from pilotage_envs.ship.shoreline import arcs_near, exits
 from pilotage_envs.ship.signposts import Links, post_signs
-from pilotage_envs.ship.sphere import to_lon_lat
+from pilotage_envs.ship.sphere import Vector, lon_lat, to_lon_lat
 from pilotage_envs.ship.wayfinding import (
     GOAL,
     NO_WAY,
     SIGNPOST,
     Way,
     first_waypoints,
+    first_with_a_way,
     new_scratch,
 )
 from pilotage_envs.store import stored
@@ -36,8 +39,10 @@ class Chart:
     def __init__(self, arrays: dict[str, Array], closed: tuple[str, ...]) -> None:
         self._arrays = arrays
         shore = (arrays[f"coast_{name}"] for name in ("room_nm", "first", "arcs"))
-        self.coast = Coast._make([*shore, passages.gate_arcs(closed)])
-        self.corners = Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
+        self.coast = pretyped(Coast._make([*shore, passages.gate_arcs(closed)]))
+        self.corners = pretyped(
+            Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
+        )
         self.mask = arrays["mask"]
         """A bit for each cell that has land, `MASK_PER_DEG` to a degree from 90°S and 180°W.
 
@@ -46,7 +51,8 @@ class Chart:
         self.sea_ends, self.coast_ends = arrays["sea_ends"], arrays["coast_ends"]
         """Points spread evenly over the open sea, and over its coastal waters."""
         self.shoreline = arrays["shoreline"]
-        """(6, n) The ends of arcs of up to 3 nm, just off `outline`, from south to north."""
+        """(9, n) Arcs of up to 3 nm just off `outline`, from south to north: the start and the end
+        of each, and the start of the one before it."""
         self._links = Links._make(arrays[f"links_{name}"] for name in Links._fields)
         if closed:
             points = self.corners.points[:, :3]
@@ -85,14 +91,15 @@ class Chart:
         shapely.prepare(geometry)
         return geometry
 
-    def afloat(self, points: Array) -> Array:
+    def afloat(self, points: Array | Vector) -> Array:
         """Whether each point is far enough from land to be an end of a journey."""
         import shapely
 
-        lon_lat = to_lon_lat(points)
-        return ~shapely.contains_xy(self.outline, lon_lat[..., 0], lon_lat[..., 1])
+        if isinstance(points, tuple):
+            return ~shapely.contains_xy(self.outline, *lon_lat(points))
+        return ~shapely.contains_xy(self.outline, *np.moveaxis(to_lon_lat(points), -1, 0))
 
-    def way_to(self, goal: Array, most_nm: float = math.inf) -> Way:
+    def way_to(self, goal: Array | Vector, most_nm: float = math.inf) -> Way:
         """Signposts to `goal` from the corners within `most_nm`. All take some milliseconds."""
         signposts = np.empty(len(self.corners.points), SIGNPOST)
         way = Way((float(goal[0]), float(goal[1]), float(goal[2])), signposts)
@@ -112,15 +119,36 @@ class Chart:
     def first_waypoints(self, way: Way, points: Array) -> Array:
         return self.directions(way, points)[0]
 
+    def first_with_a_way(self, way: Way, points: Array) -> int:
+        """The number of the first point that has a way to the goal, or `len(points)`."""
+        return first_with_a_way(self.coast, self.corners, way, points, new_scratch(self.corners))
+
+    def shore_near(self, centre: Vector, reach_nm: float) -> Array:
+        """The nearest point of each arc of the shoreline within `reach_nm`, the nearest first."""
+        _, points, apart_nm = arcs_near(self.shoreline, centre, reach_nm)
+        return points.take(apart_nm.argsort(), axis=0)
+
+    def exits(self, way: Way, other: "Chart", most_nm: float) -> tuple[Array, Array]:
+        """Where another chart's shoreline is nearer to the goal by water than on either side, and
+        how near: the nearest first, up to `most_nm`."""
+        arcs, points, nm = arcs_near(other.shoreline, way.goal, most_nm)
+        shore = other.coast.room_nm, other.shoreline, arcs
+        exits(self.coast, self.corners, way, *shore, most_nm, new_scratch(self.corners), points, nm)
+        order = nm.argsort()[: np.count_nonzero(nm < most_nm)]
+        return points.take(order, axis=0), nm[order]
+
     def shortest(self, start: Array, way: Way) -> Array:
         """The turning points (n, 3) of the shortest route, both ends included."""
         turns, waypoint = [], int(self.first_waypoints(way, start[None])[0])
         if waypoint == NO_WAY:
             raise NoAnswerError("There is no way by sea between these points.")
+        onward = way.signposts["next"].item
         while waypoint != GOAL:
             turns.append(waypoint)
-            waypoint = int(way.signposts["next"][waypoint])
-        return np.concatenate([[start], self.corners.points[turns, :3], [way.goal]])
+            waypoint = onward(waypoint)
+        route = np.empty((len(turns) + 2, 3))
+        route[0], route[1:-1], route[-1] = start, self.corners.points[turns, :3], way.goal
+        return route
 
 
 def load_chart(
@@ -155,7 +183,7 @@ def _load(
         land = read_land(file)
         solid = inshore(land | shoals()) if "offing" in barred else land
         solid = solid | ice_area() if "ice" in barred else solid
-        arrays = survey(solid, ponds="offing" not in barred)
+        arrays = survey(solid, plain="offing" not in barred)
         return {**arrays, "land_wkb": np.frombuffer(land.wkb, np.uint8)}
 
     code = (*_SURVEY_CODE, *barred, *["shoals"] * ("offing" in barred))

@@ -17,6 +17,7 @@ from pilotage_envs.ship.sphere import (
     cube_cell,
     cube_face,
     dot,
+    foot,
     mix,
     on_face,
     row,
@@ -132,9 +133,6 @@ def sea_room_nm(coast: Coast, p: Vector) -> float:
     reach = 0.51 * SIDE * REACH_NM / RADIUS_NM / (depth * depth)  # cells shrink toward the edges
     for i in range(int(u - reach), int(u + reach) + 1):
         for k in range(*_listed(coast, face, i, v - reach, v + reach)):
-            a, b = _ends(coast, k)
-            arc, to_p = mix(1.0, b, -1.0, a), mix(1.0, p, -1.0, a)
-            share = min(max(dot(to_p, arc) / max(dot(arc, arc), 1e-30), 0.0), 1.0)
-            gap = mix(1.0, to_p, -share, arc)
+            gap = mix(1.0, p, -1.0, foot(p, *_ends(coast, k)))
             nearest = min(nearest, dot(gap, gap))
     return RADIUS_NM * math.sqrt(nearest)

@@ -1,12 +1,12 @@
 """Many ships on one ocean: the arrays behind `Ship-v0`, and the loops over them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import Pretyped, kernel
+from pilotage_envs.jit import kernel, pretyped
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.coast import Coast, sea_room_nm
 from pilotage_envs.ship.compass import Rules, plot_by_compass, rules_for, throttle_of
@@ -73,12 +73,10 @@ class Fleet:
         self.ships["fuel_weight"] = settings.fuel_weight
         self.observations = np.zeros((count, observation_size(settings.lookout)), np.float32)
         signposts = np.zeros((goals, len(chart.corners.points)), SIGNPOST)
-        self.ocean = Ocean(
-            chart.coast, chart.corners, weather, signposts, new_scratch(chart.corners)
-        )
+        scratch = new_scratch(chart.corners)
+        self.ocean = pretyped(Ocean(chart.coast, chart.corners, weather, signposts, scratch))
         self._goals = np.zeros((goals, 3))
-        self._fan: Any = Pretyped(make_fan(settings, chart.mask))
-        self._ocean: Any = Pretyped(self.ocean)
+        self._fan = pretyped(make_fan(settings, chart.mask))
         self._weights = np.array([getattr(settings.reward, term) for term in TERMS])
         self._rules, self._trials = rules_for(settings), settings.lookout.trials
 
@@ -86,26 +84,28 @@ class Fleet:
         """Take copies of the chart and the weather that are quicker to read, for a long use."""
         coast, corners, weather, *rest = self.ocean
         weather = in_blocks(weather)
-        self.ocean = Ocean(
+        ocean = Ocean(
             Coast(*map(in_huge_pages, coast)),
             Corners(*map(in_huge_pages, corners)),
             weather._replace(waves=in_huge_pages(weather.waves)),
             *rest,
         )
-        self._ocean = Pretyped(self.ocean)
+        self.ocean = pretyped(ocean)
 
     def set_goal(self, table: int, way: Way) -> None:
-        self._goals[table] = way.goal
-        self.ocean.signposts.view(np.int64)[table] = way.signposts.view(np.int64)  # not by field
+        if tuple(self._goals[table].tolist()) != way.goal:
+            self._goals[table] = way.goal
+            # As whole words: NumPy copies records field by field.
+            self.ocean.signposts.view(np.int64)[table] = way.signposts.view(np.int64)
 
     def launch(self, which: Array, orders: Orders) -> None:
-        _launch(self._ocean, self._rules.chart, self.ships, self._goals, which, *orders)
+        _launch(self.ocean, self._rules.chart, self.ships, self._goals, which, *orders)
 
     def step(self, actions: Array, live: Array, terms: Array, arrived: Array, late: Array) -> None:
         """Move the `live` ships, and write their reward terms and how their journeys ended."""
         which = live.nonzero()[0]
         arrays = (self.ships, which, self._weights, actions, terms, arrived, late)
-        any_late = _step(self._ocean, self._rules, *arrays)
+        any_late = _step(self.ocean, self._rules, *arrays)
         if any_late:
             for i in late.nonzero()[0].tolist():
                 # Most ships never come near the limit, so it is only now worked out exactly.
@@ -115,8 +115,8 @@ class Fleet:
     def observe(self, which: Array) -> None:
         """Bring the rows `which` of `observations` up to date."""
         if self._trials:
-            try_tracks(self._ocean, self._rules.max_turn, self.ships, which, self.observations)
-        observe(self._ocean, self._fan, self.ships, which, self.observations)
+            try_tracks(self.ocean, self._rules.max_turn, self.ships, which, self.observations)
+        observe(self.ocean, self._fan, self.ships, which, self.observations)
 
     def way(self, i: int) -> Way:
         ship = self.ships[i]

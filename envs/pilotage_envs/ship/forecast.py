@@ -10,13 +10,13 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship.gauges import read_gauges
 from pilotage_envs.ship.layers import MAX_FRAMES, Layer
 from pilotage_envs.ship.series import Sampler, Series, gather, places
 from pilotage_envs.ship.weather import (
     NO_CURRENTS,
     NO_LOOP,
     Weather,
-    heights_m,
     pack_currents,
     pack_waves,
 )
@@ -25,7 +25,6 @@ TYPICAL_WAVE_M = 2.5
 """The sea where there is no forecast. It has no direction, so it slows a ship as a beam sea."""
 MAX_CELLS = 160_000_000
 """In space and time, at 2 bytes each and 2 more with currents. More are thinned to this."""
-_CUBE = np.array(list(itertools.product((0, 1), repeat=3)))
 _ARCHIVES = (b"\x1f\x8b", b"BZh", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
@@ -55,31 +54,19 @@ class Sea(NamedTuple):
 
     weather: Weather
     first_hour: float
-    known: Array | None = None
-    """(frames, rows, columns), the columns packed into bits; None where nothing is forecast."""
+    known: Array = np.zeros((0, 0, 0), np.uint8)
+    """(frames, rows, columns), the columns packed into bits; empty where nothing is forecast."""
 
-    def _around(self, lon: Array, lat: Array, hour: Array) -> tuple[Array, Array]:
-        """`weather.locate` for arrays: the 8 cells (3, ..., 8) round each point, and weights."""
-        weather = self.weather
-        place = np.empty((*np.broadcast(lon, lat, hour).shape, 1, 3))
-        place[..., 0, 0] = (lat - weather.south_deg) * weather.rows_per_deg
-        place[..., 0, 1] = (lon - weather.west_deg) % 360 * weather.columns_per_deg
-        place[..., 0, 2] = (hour - self.first_hour) % weather.loop_hours * weather.frames_per_hour
-        place = np.minimum(np.maximum(place, 0), [size - 1.000001 for size in weather.waves.shape])
-        cells = place.astype(int) + _CUBE
-        return cells.transpose(-1, *range(cells.ndim - 1)), (1 - abs(cells - place)).prod(axis=-1)
+    def _gauges(self, lon: Array, lat: Array, hour: Array | float) -> Array:
+        since = (hour - self.first_hour) % self.weather.loop_hours
+        return read_gauges(self.weather, self.known, lon, lat, since)
 
-    def wave_m(self, lon: Array, lat: Array, hour: Array) -> Array:
-        cells, weights = self._around(lon, lat, hour)
-        return (weights * heights_m(self.weather.waves[tuple(cells)])).sum(axis=-1)
+    def wave_m(self, lon: Array, lat: Array, hour: Array | float) -> Array:
+        return self._gauges(lon, lat, hour)[0]
 
-    def covers(self, lon: Array, lat: Array, hour: Array) -> Array:
+    def covers(self, lon: Array, lat: Array, hour: Array | float) -> Array:
         """Whether the waves at each point and time are from the forecast alone."""
-        if self.known is None:
-            return np.zeros(np.broadcast(lon, lat, hour).shape, bool)
-        (row, column, frame), weights = self._around(lon, lat, hour)
-        known = self.known[frame, row, column >> 3] >> (column & 7) & 1
-        return (weights * known).sum(axis=-1) > 0.99
+        return self._gauges(lon, lat, hour)[1] > 0.99
 
 
 class Forecast:

@@ -11,7 +11,7 @@ from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.generator import Destination, destination_of, draw_destination
 from pilotage_envs.ship.places import Place, parse_place
 from pilotage_envs.ship.settings import MAX_JOURNEYS, STAGE_REACH_NM, ShipSettings
-from pilotage_envs.ship.sphere import distances_nm, to_points
+from pilotage_envs.ship.sphere import distances_nm, point_at
 from pilotage_envs.tables import number, read_table
 
 MAX_BYTES = 10 << 20
@@ -83,7 +83,7 @@ def journey_between(chart: Chart, start: Place, goal: Place) -> Destination:
 def _afloat(chart: Chart, place: Place) -> Array:
     from pilotage_envs.ship.shore import MAX_MOVE_KM, nearest_water
 
-    point = nearest_water(chart, to_points(np.array([place.lon, place.lat])))
+    point = nearest_water(chart, point_at(place.lon, place.lat))
     if point is None:
         raise InputError(f"{place} is inland, over {MAX_MOVE_KM:.0f} km from the sea.")
-    return point
+    return np.array(point)

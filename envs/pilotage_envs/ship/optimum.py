@@ -49,9 +49,9 @@ def optimal_route(ocean: Ocean, ship: Array, shortest: Array) -> Array:
         return sail_route(weather, vessel, clock, route).cost
 
     shortest_cost = cost(shortest)
-    found = _search(ocean, ship, 1.02 * shortest_cost)
-    drafts = [found] if len(found) else []
-    if not drafts or cost(found) > 0.985 * shortest_cost:
+    found = _cheaper_route(ocean, ship, 1.02 * shortest_cost)
+    drafts = [] if found is None else [found]
+    if not drafts or cost(drafts[0]) > 0.985 * shortest_cost:
         drafts.append(densify(shortest, STEP_NM))
     polished = [_polish(ocean.coast, weather, vessel, clock, draft) for draft in drafts]
     return min([shortest, *polished], key=cost)
@@ -78,20 +78,39 @@ def _hold(ocean: Ocean, ship: Ship, turn: float, trail: Array) -> int:
     return _MAX_MOVES
 
 
-@compiled
-def _search(ocean: Ocean, start: Array, bound: float) -> Array:
-    """A route that costs less than `bound`, or no points."""
-    nodes = np.empty(_MAX_NODES, start.dtype)
+def _cheaper_route(ocean: Ocean, start: Array, bound: float) -> Array | None:
+    """A route that costs less than `bound`."""
+    nodes, trail = np.empty(_MAX_NODES, start.dtype), np.empty((_MAX_MOVES, 3))
     came_by = np.empty((_MAX_NODES, 2), np.int64)  # the parent, and the turn from it
-    first_guess = np.full(12 * _SIDE * _SIDE, np.inf)
-    visited = np.zeros(12 * _SIDE * _SIDE, np.int64)
-    trail = np.empty((_MAX_MOVES, 3))
-    nodes[0], count, queue = start[0], 1, [(0.0, 0)]
+    cells, nodes[0] = 12 * _SIDE * _SIDE, start[0]
+    guesses, visited = np.full(cells, np.inf), np.zeros(cells, np.int64)
+    last = _search(ocean, nodes, came_by, guesses, visited, trail, bound)
+    if last < 0:
+        return None
+    runs = []
+    while last:  # only where each run ends was kept, so it is sailed again
+        last, turn = came_by[last].tolist()
+        runs.append(trail[: _hold(ocean, nodes[last].copy(), _TURNS[turn], trail)].copy())
+    return np.vstack([start["at"], *reversed(runs)])
+
+
+@compiled
+def _search(
+    ocean: Ocean,
+    nodes: Array,
+    came_by: Array,
+    first_guess: Array,
+    visited: Array,
+    trail: Array,
+    bound: float,
+) -> int:
+    """Search on from `nodes[0]`. Returns the node that is at the goal, or -1."""
+    count, queue = 1, [(0.0, 0)]
     take_bearings(ocean, nodes[0])
     while queue and count + len(_TURNS) < _MAX_NODES:
         guess, i = heapq.heappop(queue)
         if nodes[i].to_go_nm < 1e-6:
-            return _retrace(ocean, nodes, came_by, i, trail)
+            return i
         cell, bit = _state(nodes[i])
         if visited[cell] & bit or guess > first_guess[cell] + _SLACK:
             continue
@@ -107,22 +126,7 @@ def _search(ocean: Ocean, start: Array, bound: float) -> Array:
                     heapq.heappush(queue, (child.cost + _EAGERNESS * calm_cost, count))
                     came_by[count, 0], came_by[count, 1] = i, turn
                     count += 1
-    return np.empty((0, 3))
-
-
-@compiled
-def _retrace(ocean: Ocean, nodes: Array, came_by: Array, last: int, trail: Array) -> Array:
-    points = [row(trail, 0) for _ in range(0)]
-    while last:
-        last, turn = came_by[last, 0], came_by[last, 1]
-        nodes[-1] = nodes[last]
-        for k in range(_hold(ocean, nodes[-1], _TURNS[turn], trail) - 1, -1, -1):
-            points.append(row(trail, k))
-    points.append(vector(nodes[0].at))
-    route = np.empty((len(points), 3))
-    for k in range(len(points)):
-        put(route[k], points[-1 - k])
-    return route
+    return -1
 
 
 def _polish(coast: Coast, weather: Weather, vessel: Vessel, clock: Clock, route: Array) -> Array:

@@ -60,9 +60,17 @@ def _by_name() -> dict[str, list[Port]]:
     return index
 
 
+@functools.cache
+def _by_code() -> dict[str, list[Port]]:
+    index: dict[str, list[Port]] = {}
+    for port in all_ports():
+        if port.code:
+            index.setdefault(port.code, []).append(port)
+    return index
+
+
 def _matches(text: str) -> list[Port]:
-    code = re.sub(r"^(..) ", r"\1", text).upper()
-    coded = [port for port in all_ports() if code and port.code == code]
+    coded = _by_code().get(re.sub(r"^(..) ", r"\1", text).upper(), [])
     named = _by_name().get(_key(text), [])
     if coded or named:
         return coded if coded and (text.isupper() or not named) else named

@@ -5,6 +5,7 @@ ice, and is the one that pilots steer on; the plain one joins it to ends that it
 """
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -19,14 +20,13 @@ from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.shore import (
     KM_PER_NM,
     MAX_MOVE_KM,
-    Point,
+    WayOut,
     is_shoaler,
-    lon_lat,
     nearest_water,
     way_to,
     ways_out,
 )
-from pilotage_envs.ship.sphere import distances_nm, to_points
+from pilotage_envs.ship.sphere import RADIUS_NM, Vector, dot, length_nm, lon_lat, point_at, toward
 from pilotage_envs.ship.warmup import compiling_if_slow
 
 THERE_NM = 0.01
@@ -41,7 +41,7 @@ class Berth(NamedTuple):
     """The water that stands for a place."""
 
     place: Place
-    point: Point
+    point: Vector
     moved_km: float
     in_ice: bool
 
@@ -61,13 +61,9 @@ class Leg(NamedTuple):
         return np.concatenate(self)
 
 
-def length_nm(points: Array) -> float:
-    return float(distances_nm(points[:-1], points[1:]).sum())
-
-
 @functools.lru_cache(maxsize=4096)
 def _berth(chart: Chart, place: Place, avoid_ice: bool) -> Berth:
-    given = to_points(np.array([place.lon, place.lat]))
+    given = point_at(place.lon, place.lat)
     point = nearest_water(chart, given)
     if point is None:
         raise InputError(
@@ -75,7 +71,8 @@ def _berth(chart: Chart, place: Place, avoid_ice: bool) -> Berth:
             " charted." + ("" if place.port else " Does latitude come first?")
         )
     in_ice = avoid_ice and bool(shapely.intersects_xy(ice_area(), *lon_lat(point)))
-    return Berth(place, tuple(point), KM_PER_NM * float(distances_nm(given, point)), in_ice)
+    moved_km = 0.0 if point == given else KM_PER_NM * toward(given, point)[1]
+    return Berth(place, point, moved_km, in_ice)
 
 
 class Seaways:
@@ -92,7 +89,7 @@ class Seaways:
     def berth(self, place: Place) -> Berth:
         return _berth(self._gateless_plain, place, self._avoid_ice)
 
-    def ways_out(self, end: Berth) -> list[Array]:
+    def ways_out(self, end: Berth) -> list[WayOut]:
         return ways_out(self._plain, self.chart, self._gateless_open, end.point)
 
     def leg(self, start: Berth, goal: Berth) -> Leg:
@@ -104,28 +101,37 @@ class Seaways:
                 f"There is no way by sea from {start.place} to {goal.place}{closed}."
             ) from None
 
-    def _through_nm(self, ends: tuple[Array, Array]) -> float:
-        before, after = ends
-        free_nm = self.chart.directions(way_to(self.chart, tuple(after[0])), before[-1:])[1][0]
-        return length_nm(before) + free_nm + length_nm(after)
+    def _through_nm(self, ends: tuple[WayOut, WayOut]) -> float:
+        out, back = ends
+        free_nm = self.chart.directions(way_to(self.chart, back.edge), out.points[-1:])[1][0]
+        return out.nm + free_nm + back.nm
+
+    def _direct(self, start: Berth, goal: Berth, most_nm: float) -> Leg | None:
+        """The leg that heeds only the land, if it is within `most_nm`."""
+        if dot(start.point, goal.point) < math.cos(most_nm / RADIUS_NM):
+            return None
+        way = self._plain.way_to(goal.point, most_nm)
+        try:
+            points = self._plain.shortest(np.array(start.point), way)
+        except NoAnswerError:
+            return None
+        return Leg(points, points[-1:], points[-1:]) if length_nm(points) <= most_nm else None
 
     def _leg(self, start: Berth, goal: Berth) -> Leg:
-        pairs = [(out, back[::-1]) for out in self.ways_out(start) for back in self.ways_out(goal)]
-        before, after = min(pairs, key=self._through_nm) if pairs[1:] else pairs[0]
-        inshore_ends = (len(before) > 1) + (len(after) > 1)
-        near_nm = length_nm(before) + length_nm(after) + NEAR_NM * bool(inshore_ends)
-        hop_nm = _HOP_NM * (inshore_ends == 2)
-        direct_nm, most_nm = math.inf, max(near_nm, hop_nm)
-        if distances_nm(before[0], after[-1]) <= most_nm:
-            way = way_to(self._plain, goal.point, _HOP_NM * (most_nm // _HOP_NM + 1))
-            direct_nm = self._plain.directions(way, before[:1])[1][0]
-        leg = None
-        if direct_nm > near_nm:
-            free = self.chart.shortest(before[-1], way_to(self.chart, tuple(after[0])))
-            leg = Leg(before, free, after)
-            if direct_nm > min(hop_nm, length_nm(leg.points) / _DETOUR):
-                return leg
-        direct = self._plain.shortest(before[0], way)
-        if leg and is_shoaler(direct, leg.points):
-            return leg
-        return Leg(direct, direct[-1:], direct[-1:])
+        backs = self.ways_out(goal)
+        # Near enough whatever the start's ways out are, so they need not be found.
+        if backs[0].nm and (direct := self._direct(start, goal, backs[0].nm + NEAR_NM)):
+            return direct
+        pairs = list(itertools.product(self.ways_out(start), backs))
+        out, back = min(pairs, key=self._through_nm) if pairs[1:] else pairs[0]
+        if (ends_nm := out.nm + back.nm) and (
+            direct := self._direct(start, goal, ends_nm + NEAR_NM)
+        ):
+            return direct
+        free = self.chart.shortest(out.points[-1], way_to(self.chart, back.edge))
+        leg = Leg(out.points, free, back.points[::-1])
+        if out.nm and back.nm:
+            direct = self._direct(start, goal, min(_HOP_NM, (ends_nm + length_nm(free)) / _DETOUR))
+            if direct and not is_shoaler(direct.before, leg.points):
+                return direct
+        return leg

@@ -69,4 +69,6 @@ SHOALS = {
 
 @functools.cache
 def shoals() -> shapely.Geometry:
-    return shapely.MultiPolygon([shapely.Polygon(outline) for outline in SHOALS.values()])
+    banks = shapely.MultiPolygon([shapely.Polygon(outline) for outline in SHOALS.values()])
+    shapely.prepare(banks)
+    return banks

@@ -26,6 +26,25 @@ def to_lon_lat(points: Array) -> Array:
     return np.degrees(np.concatenate([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
 
 
+def point_at(lon: float, lat: float) -> Vector:
+    """`to_points` for one point, for which NumPy takes ten times as long."""
+    lon, lat = math.radians(lon), math.radians(lat)
+    return math.cos(lon) * math.cos(lat), math.sin(lon) * math.cos(lat), math.sin(lat)
+
+
+def lon_lat(point: Vector) -> tuple[float, float]:
+    """`to_lon_lat` for one point."""
+    x, y, z = point
+    return math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+
+
+def unwrapped(track: Array) -> Array:
+    """A track of (lon, lat) whose longitudes run on past 180°, so that none of them jumps."""
+    track = np.array(track, float)
+    track[1:, 0] -= 360 * np.rint((track[1:, 0] - track[:-1, 0]) / 360).cumsum()
+    return track
+
+
 def _lengths(vectors: Array) -> Array:
     return np.sqrt(np.vecdot(vectors, vectors))
 
@@ -37,6 +56,10 @@ def unit(vectors: Array) -> Array:
 def distances_nm(a: Array, b: Array) -> Array:
     """From the diagonals of a rhombus, which keeps its precision at any angle."""
     return 2 * RADIUS_NM * np.arctan2(_lengths(a - b), _lengths(a + b))
+
+
+def length_nm(points: Array) -> float:
+    return float(distances_nm(points[:-1], points[1:]).sum())
 
 
 def nearest_on(points: Array, a: Array, b: Array) -> Array:
@@ -85,6 +108,14 @@ def cross(a: Vector, b: Vector) -> Vector:
 @inlined
 def mix(s: float, a: Vector, t: float, b: Vector) -> Vector:
     return s * a[0] + t * b[0], s * a[1] + t * b[1], s * a[2] + t * b[2]
+
+
+@inlined
+def foot(p: Vector, a: Vector, b: Vector) -> Vector:
+    """`nearest_on` for one point."""
+    along = mix(1.0, b, -1.0, a)
+    share = dot(mix(1.0, p, -1.0, a), along) / max(dot(along, along), 1e-30)
+    return mix(1.0, a, min(max(share, 0.0), 1.0), along)
 
 
 # These keep the precision of their arguments, `f`, since twice as many single-precision numbers fit

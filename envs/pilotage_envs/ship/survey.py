@@ -29,7 +29,8 @@ _COASTAL_NM = 15.0
 _POND_SQUARE_DEG = 0.1
 
 
-def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
+def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
+    """A chart that is not `plain` is of the open sea: it has no ponds, and no ends to draw from."""
     barrier, outline = widened(land, BARRIER_DEG), widened(land, OUTLINE_DEG)
     shore, coastal_distance = _index_coast(barrier)
     points = _find_corners(outline, barrier)
@@ -46,10 +47,8 @@ def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
     a, b = _rows(lambda out: corners.links(shore, headlands, out), 40 * len(points))
     legs_nm = np.tile(distances_nm(points[a, :3], points[b, :3]), 2)
     graph = coo_array((legs_nm, (np.append(a, b), np.append(b, a))), (len(points),) * 2).tocsr()
-    water = _largest(shapely.box(-180, -85, 180, 85) - outline)
-    ends = unit(np.random.default_rng(0).normal(size=(400_000, 3)))
-    ends = ends[shapely.contains_xy(water, *to_lon_lat(ends).T)]
-    outline = outline if ponds else _without_ponds(outline)
+    ends = _ends_afloat(outline) if plain else np.empty((0, 3))
+    outline = outline if plain else _without_ponds(outline)
     return {
         **{f"coast_{name}": getattr(shore, name) for name in ("room_nm", "first", "arcs")},
         **{f"corners_{name}": array for name, array in headlands._asdict().items()},
@@ -65,6 +64,12 @@ def survey(land: shapely.Geometry, ponds: bool) -> dict[str, Array]:
     }
 
 
+def _ends_afloat(outline: shapely.Geometry) -> Array:
+    water = _largest(shapely.box(-180, -85, 180, 85) - outline)
+    ends = unit(np.random.default_rng(0).normal(size=(400_000, 3)))
+    return ends[shapely.contains_xy(water, *to_lon_lat(ends).T)]
+
+
 def _without_ponds(outline: shapely.Geometry) -> shapely.Geometry:
     """A pond may see the sea through a slit in the barrier, and so seem a part of it."""
     globe = shapely.box(-181, -89.9, 181, 89.9)
@@ -78,10 +83,11 @@ def _shoreline(outline: shapely.Geometry) -> Array:
     off = outline.buffer(_SHORELINE_DEG, join_style="mitre")
     lon_lat, ring = _ring_vertices(off, 0.05)
     vertices, (lon, lat) = to_points(lon_lat), lon_lat.T
+    arcs, previous = _arcs(ring)
     real = (abs(lon) <= 180) & (abs(lat) < 89)
-    arcs = np.flatnonzero((ring[:-1] == ring[1:]) & real[:-1] & real[1:])
-    arcs = arcs[np.argsort(lat[arcs])]
-    return np.hstack([vertices[arcs], vertices[arcs + 1]]).T
+    kept = np.flatnonzero(real[arcs] & real[arcs + 1])
+    kept = kept[np.argsort(lat[arcs[kept]])]
+    return np.hstack(vertices[np.stack([arcs, arcs + 1, arcs[previous]])[:, kept]]).T
 
 
 def _strips(mask: Array) -> Array:
@@ -122,6 +128,15 @@ def _ring_vertices(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, A
     return shapely.get_coordinates(shapely.segmentize(rings, spacing_deg), return_index=True)
 
 
+def _arcs(ring: Array) -> tuple[Array, Array]:
+    """The first vertex of each arc, and the number of the arc before it on its ring."""
+    arcs = np.flatnonzero(ring[:-1] == ring[1:])
+    previous = np.arange(len(arcs)) - 1
+    starts = np.flatnonzero(np.diff(ring[arcs], prepend=-1))
+    previous[starts] = np.append(starts[1:], len(arcs)) - 1
+    return arcs, previous
+
+
 def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
     lon_lat, ring = _ring_vertices(area, spacing_deg)
     return to_points(lon_lat), ring
@@ -129,7 +144,7 @@ def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Arr
 
 def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Array], Array]]:
     vertices, ring = _ring_points(barrier, 0.15)
-    arcs = np.flatnonzero(ring[:-1] == ring[1:])
+    arcs = _arcs(ring)[0]
     middles = KDTree(unit(vertices[arcs] + vertices[arcs + 1]), compact_nodes=False)
     half_arc = distances_nm(vertices[arcs], vertices[arcs + 1]).max() / 2 / RADIUS_NM
     centres = cube_centres(coast.SIDE)
@@ -178,12 +193,9 @@ def _cells_crossed(ends: Array) -> tuple[Array, Array]:
 
 def _find_corners(outline: shapely.Geometry, barrier: shapely.Geometry) -> Array:
     vertices, ring = _ring_points(outline, 1.0)
-    arcs = np.flatnonzero(ring[:-1] == ring[1:])
+    arcs, previous = _arcs(ring)
     after = np.cross(vertices[arcs], vertices[arcs + 1])
     after /= np.maximum(np.linalg.norm(after, axis=1, keepdims=True), 1e-300)
-    previous = np.arange(len(arcs)) - 1
-    starts = np.flatnonzero(np.diff(ring[arcs], prepend=-1))
-    previous[starts] = np.append(starts[1:], len(arcs)) - 1
     point, before = vertices[arcs], after[previous]
     convex = (np.cross(before, after) * point).sum(axis=1) > 1e-9
     shapely.prepare(barrier)

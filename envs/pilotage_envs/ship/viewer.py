@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.sphere import unwrapped
 
 View = tuple[float, float, float, float]
 """West, east, south and north, in degrees."""
@@ -38,10 +39,10 @@ def draw_land(axes: Axes, chart: Chart, view: View = (-180, 180, -90, 90)) -> No
 
 
 def draw_track(axes: Axes, track: Array, method: str, label: str | None = None) -> None:
-    lon = np.unwrap(track[:, 0], period=360)
+    lon, lat = unwrapped(track).T
     for offset in (-360, 0, 360):
         name = label if offset == 0 else None
-        axes.plot(lon + offset, track[:, 1], zorder=3, label=name, **STYLES[method])
+        axes.plot(lon + offset, lat, zorder=3, label=name, **STYLES[method])
 
 
 def world_map(chart: Chart, tracks: Mapping[str, Sequence[Array]], title: str) -> Figure:

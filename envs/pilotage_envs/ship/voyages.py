@@ -15,7 +15,7 @@ from pilotage_envs.ship.helm import setting_out
 from pilotage_envs.ship.optimum import optimal_route
 from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
-from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat
+from pilotage_envs.ship.sphere import densify, length_nm, to_lon_lat
 from pilotage_envs.ship.weather import Weather
 
 
@@ -37,7 +37,7 @@ class Sailed(NamedTuple):
 
     @property
     def distance_nm(self) -> float:
-        return float(distances_nm(self.points[:-1], self.points[1:]).sum())
+        return length_nm(self.points)
 
     @property
     def track(self) -> Array:

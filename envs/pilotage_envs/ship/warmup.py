@@ -12,6 +12,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.ship import coast, corners
 from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.forecast import Sea
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
 from pilotage_envs.ship.voyages import Voyages
@@ -57,7 +58,7 @@ def landless() -> dict[str, Array]:
         "links_nm": np.zeros(0, np.float32),
         "sea_ends": np.zeros((0, 3)),
         "coast_ends": np.zeros((0, 3)),
-        "shoreline": np.zeros((6, 0)),
+        "shoreline": np.zeros((9, 0)),
         "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 32, np.int32),
     }
     for array in arrays.values():
@@ -75,6 +76,9 @@ def sail_once() -> None:
     voyages = _voyage()
     voyages.untrained()
     voyages.optimal()
+    chart, way = voyages.fleet.chart, voyages.fleet.way(0)
+    chart.first_with_a_way(way, chart.exits(way, chart, 1.0)[0])
+    Sea(steady(), 0.0).wave_m(np.zeros(1), np.zeros(1), 0.0)
 
 
 def look_once() -> None:

@@ -170,3 +170,16 @@ def first_waypoints(
         out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, most_nm, math.inf)
         point, beyond_nm = waypoint_at(corners, way, out[i])
         nm[i] = toward(row(points, i), point)[1] + beyond_nm
+
+
+@kernel
+def first_with_a_way(
+    coast: Coast, corners: Corners, way: Way, points: Array, scratch: Array
+) -> int:
+    """The number of the first point that has a way to the goal, or `len(points)`."""
+    for i in range(len(points)):
+        p = row(points, i)
+        for within_nm in (CLOSE_NM, math.inf):  # any way will do, and a near one is found sooner
+            if first_waypoint(coast, corners, way, p, scratch, math.inf, within_nm) != NO_WAY:
+                return i
+    return len(points)

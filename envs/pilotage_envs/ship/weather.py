@@ -218,11 +218,18 @@ def waves_in_lanes(weather: Weather, spots: Array) -> None:
 
 
 @inlined
+def share_of(place: Place, k: int) -> tuple[int, int, int, float]:
+    """The row, column and frame of cell `k` of the 8 round a place, and its weight there."""
+    dy, dx, dt = _fractions(place)
+    weight = (dy if k & 4 else 1 - dy) * (dx if k & 2 else 1 - dx) * (dt if k & 1 else 1 - dt)
+    return int(place[0]) + (k >> 2), int(place[1]) + (k >> 1 & 1), int(place[2]) + (k & 1), weight
+
+
+@inlined
 def current_at(weather: Weather, place: Place) -> tuple[float, float]:
-    (dy, dx, dt), east_kn, north_kn = _fractions(place), 0.0, 0.0
+    east_kn, north_kn = 0.0, 0.0
     for k in range(8):
-        weight = (dy if k & 4 else 1 - dy) * (dx if k & 2 else 1 - dx) * (dt if k & 1 else 1 - dt)
-        y, x, t = int(place[0]) + (k >> 2), int(place[1]) + (k >> 1 & 1), int(place[2]) + (k & 1)
+        y, x, t, weight = share_of(place, k)
         east_kn += weight * CURRENT_STEP_KN * weather.currents[y, x, t, 0]
         north_kn += weight * CURRENT_STEP_KN * weather.currents[y, x, t, 1]
     return east_kn, north_kn
