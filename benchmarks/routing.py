@@ -1,11 +1,11 @@
 """Measures ship routing: `python benchmarks/routing.py [PART]... [--policy FILE] [--weather FILE]`.
 
-Each time is given as wall time and as CPU time, since only the second holds on a busy machine.
+Times are wall times, so they need a quiet machine. A command's CPU time is given too.
 """
 
 import argparse
+import collections
 import csv
-import functools
 import gc
 import json
 import os
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from pilotage.ship.waypoints import waypoints
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.ports import all_ports
+from pilotage_envs.ship.sphere import to_lon_lat
 
 PUBLISHED = Path(__file__).parents[1] / "tests" / "routing" / "published_distances.csv"
 CROSSING = ("--from", "Rotterdam", "--to", "New York")
@@ -37,15 +38,10 @@ def _navigator(options: argparse.Namespace) -> Navigator:
     return Navigator(options.weather, simulate=simulate, policy=options.policy)
 
 
-def _timed(work: Callable[[], Any]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - wall, time.process_time() - cpu
-
-
-def _spread(times: list[tuple[float, float]]) -> Figures:
-    rows = np.percentile(times, (50, 95, 100), axis=0).T.round(5).tolist()
-    return {"wall_s_median_p95_max": rows[0], "cpu_s_median_p95_max": rows[1]}
+def _timed(work: Callable[..., Any], *arguments: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
 
 
 def _command(options: argparse.Namespace, *arguments: Any, **environment: str) -> Figures:
@@ -82,30 +78,32 @@ def distances(options: argparse.Namespace) -> Figures:
     return figures
 
 
+def _sea_ports(navigator: Navigator, rng: np.random.Generator) -> Iterator[tuple[Place, float]]:
+    """Random ports, none twice, each with the time of a first heading to it from mid-Atlantic.
+
+    Those inland or on the Caspian are not sea ports.
+    """
+    for i in rng.permutation(len(all_ports())):
+        port = all_ports()[i]
+        place = Place(port.lat, port.lon, str(port))
+        try:
+            yield place, _timed(navigator.steer, (0, -30), place)
+        except InputError:
+            continue
+        except NoAnswerError:
+            if not (36 < port.lat < 48 and 46 < port.lon < 55):
+                raise
+
+
 def pairs(options: argparse.Namespace) -> Figures:
-    """Routes between random ports. Those inland or on the Caspian are not sea ports."""
-    navigator, rng = _navigator(options), np.random.default_rng(options.seed)
-
-    def sea_port(other: Place | None = None) -> Place:
-        while True:
-            port = all_ports()[rng.integers(len(all_ports()))]
-            place = Place(port.lat, port.lon, str(port))
-            try:
-                navigator.steer((0, -30), place)
-                if place != other:
-                    return place
-            except InputError:
-                continue
-            except NoAnswerError:
-                if not (36 < port.lat < 48 and 46 < port.lon < 55):
-                    raise
-
+    """Routes between random sea ports."""
+    navigator = _navigator(options)
+    ports = (port for port, _ in _sea_ports(navigator, np.random.default_rng(options.seed)))
     failures, crossings, methods, counts = [], 0, [], []
     costs: list[list[float]] = []
     for _ in range(options.pairs):
-        start = sea_port()
         try:
-            route = navigator.route(start, sea_port(start))
+            route = navigator.route(next(ports), next(ports))
         except (InputError, NoAnswerError) as error:
             failures.append(str(error))
             continue
@@ -129,36 +127,37 @@ def pairs(options: argparse.Namespace) -> Figures:
 
 
 def running(options: argparse.Namespace) -> Figures:
-    """Ocean crossings between ports not yet seen, and headings along them."""
-    navigator = _navigator(options)
-    for ends in (("0,-30", "10,-30"), ("0,170", "10,170")):  # loads the kernels and the weather
+    """Routes between 200 random pairs of sea ports, and headings along them."""
+    navigator, rng = _navigator(options), np.random.default_rng(options.seed)
+    for ends in (("0,-30", "Rotterdam"), ("0,170", "10,170")):  # loads the kernels and the weather
         navigator.route(*ends)
-    crossings = [
-        ("Yokohama", "San Francisco"), ("Cape Town", "Buenos Aires"), ("Fremantle", "Durban"),
-        ("Lisbon", "Miami"), ("Auckland", "Callao"), ("Shanghai", "Los Angeles"),
-        ("Santos", "Le Havre"), ("Colombo", "Mombasa"), ("Rotterdam", "New York"),
-    ]  # fmt: skip
-    routes = [_timed(functools.partial(navigator.route, *ends)) for ends in crossings]
-    times: dict[str, list[tuple[float, float]]] = {"new_goal": [], "at_sea": [], "inshore": []}
-    gc.collect()  # or the collection that is due after loading lands on some heading
-    ships, rng = [], np.random.default_rng(options.seed)
-    for start, goal in crossings:
-        track = navigator.route(start, goal, method="shortest").logbook.track[:, ::-1]
-        for point in track[[0, 1, -2]].tolist():
-            times["inshore"].append(_timed(functools.partial(navigator.steer, point, goal)))
-        # About the track, but clear of its approaches.
-        for point in (rng.choice(track[10:-10], 120) + rng.uniform(-0.01, 0.01, (120, 2))).tolist():
-            ships.append((point, goal))
-            times["at_sea"].append(_timed(functools.partial(navigator.steer, point, goal)))
-    for goal in ("Halifax, CA", "Dakar", "Valparaiso, CL", "Busan", "Mumbai"):
-        times["new_goal"].append(_timed(functools.partial(navigator.steer, (0, -30), goal)))
-    fleet = _timed(lambda: navigator.steer_fleet(*zip(*ships, strict=True)))
-    return {
-        "route": _spread(routes),
-        **{f"heading_{name}": _spread(own) for name, own in times.items()},
-        "at_sea_over_1_ms": [sum(wall > 1e-3 for wall, _ in times["at_sea"]), len(ships)],
-        "fleet_cpu_s_a_ship": round(fleet[1] / len(ships), 6),
+        navigator.steer(*ends)
+    gc.collect()
+    gc.freeze()  # or a search for garbage among the imports lands on some heading
+    ports, ships = _sea_ports(navigator, rng), []
+    times: dict[str, list[float]] = collections.defaultdict(list)
+    for _ in range(200):
+        (start, first_s), (goal, second_s) = next(ports), next(ports)
+        times["new_goal"] += [first_s, second_s]
+        times["route"].append(_timed(navigator.route, start, goal))
+        points = navigator.route(start, goal, method="shortest").logbook.points
+        # Between the route's own points, so that nothing is yet known of them.
+        track = to_lon_lat(0.6 * points[:-1] + 0.4 * points[1:])[:, ::-1]
+        at_sea = rng.choice(track[10:-10], 10).tolist() if len(track) > 20 else []
+        places = {"leaving": track[:1].tolist(), "at_sea": at_sea, "arriving": track[-1:].tolist()}
+        for name, own in places.items():
+            times[name] += [_timed(navigator.steer, at, goal) for at in own]
+        ships += [(at, goal) for at in at_sea]
+    figures = {
+        name: {
+            "count": len(own),
+            "ms_median_p95_max": (1e3 * np.percentile(own, (50, 95, 100))).round(2).tolist(),
+            "over_target": sum(one > (0.2 if name == "route" else 1e-3) for one in own),
+        }
+        for name, own in times.items()
     }
+    fleet_s = _timed(navigator.steer_fleet, *zip(*ships, strict=True))
+    return {**figures, "fleet_ms_a_ship": round(1e3 * fleet_s / len(ships), 3)}
 
 
 def _crossing(options: argparse.Namespace, folder: str) -> tuple[Any, ...]:

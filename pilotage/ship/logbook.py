@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage.ship.seas import iso_time
 from pilotage_envs.batch import Array
-from pilotage_envs.ship.dynamics import Vessel, sail_route, throttled
+from pilotage_envs.ship.dynamics import Vessel, sail_stretches
 from pilotage_envs.ship.forecast import Sea
 from pilotage_envs.ship.sphere import (
     densify,
@@ -57,17 +57,14 @@ class Logbook:
         real = legs_nm > 1e-6
         if not real.any():
             return
-        points, hour, tallies = densify(turns[np.append(True, real)]), self.clock.hour, []
-        midway_nm = (run_nm := distances_nm(points[:-1], points[1:])).cumsum() - run_nm / 2
-        leg = np.searchsorted(legs_nm.cumsum(), midway_nm)
-        shares = np.ones(len(leg)) if throttles is None else throttles[leg]
-        for i, share in enumerate(shares.tolist()):
-            vessel = self._vessel if share == 1 else throttled(self._vessel, share)
-            tally = sail_route(self._sea.weather, vessel, Clock(hour, 0.0), points[i : i + 2])
-            tallies.append((*tally, share))
-            hour += tally.hours
+        points = densify(turns[np.append(True, real)])
+        stretches = np.ones((len(points) - 1, 4))
+        if throttles is not None:
+            midway_nm = (run_nm := distances_nm(points[:-1], points[1:])).cumsum() - run_nm / 2
+            stretches[:, 3] = throttles[np.searchsorted(legs_nm.cumsum(), midway_nm)]
+        sail_stretches(self._sea.weather, self._vessel, self.clock.hour, points, stretches)
         self.points = np.vstack([self.points, points[1:]])
-        self._stretches = np.vstack([self._stretches, tallies])
+        self._stretches = np.vstack([self._stretches, stretches])
 
     def call(self) -> None:
         self.calls.append(len(self.points) - 1)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,8 +100,7 @@ class Planner:
         margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
         hours = _SLOWEST * direct_nm / speed_kn + 24
         sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)
-        sailed = {method: self._sail(method, legs, sea, hour) for method in METHODS}
-        logbooks = {method: logbook for method, logbook in sailed.items() if logbook}
+        logbooks = self._sail_all(legs, sea, hour)
         logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
@@ -117,6 +117,16 @@ class Planner:
             notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
         chart = self.seaways.chart
         return Route(method, logbooks, berths, speed_kn, self.seas.kind, notes, sea, chart)
+
+    def _sail_all(self, legs: list[Leg], sea: Sea, hour: float) -> dict[str, Logbook]:
+        """The methods that arrive. The search leaves Python free, so it runs beside the policy."""
+        with ThreadPoolExecutor(1) as pool:
+            search = pool.submit(self._sail, "optimal", legs, sea, hour)
+            policy, shortest = (
+                self._sail(name, legs, sea, hour) for name in ("policy", "shortest")
+            )
+            sailed = zip(METHODS, (policy, search.result(), shortest), strict=True)
+        return {method: logbook for method, logbook in sailed if logbook}
 
     def _sail(self, method: str, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
         """Each leg starts when this method ends the last. None if the policy does not arrive."""

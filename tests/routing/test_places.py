@@ -64,6 +64,7 @@ def test_any_text_is_a_place_or_a_short_error(text):
         ("Roterdam", "Did you mean Rotterdam"),
         ("Portland", r"ambiguous(?s:.*)AUPTJ.*USPDX.*USPWM"),
         ("Kochi", r"ambiguous(?s:.*)INCOK.*JPKCZ"),
+        ("Portsmouth", r"ambiguous(?s:.*)DMPOR.*GBPME"),
         ("x" * 10_000, "at most 200"),
         ((float("nan"), 0), "off the globe"),
     ],
@@ -91,6 +92,9 @@ def test_mistakes_are_named(text, cause):
         ("Oslo", "NOOSL"),
         ("Dunkirk", "FRDKK"),
         ("Dover", "GBDVR"),
+        ("Algiers", "DZALG"),
+        ("Alger", "DZALG"),
+        ("Rome", "ITCVV"),
     ],
 )
 def test_ports(text, code):

@@ -175,3 +175,19 @@ def sail_route(weather: Weather, vessel: Vessel, clock: Clock, points: Array) ->
         now = Clock(clock.hour + tally.hours, clock.shift_deg)
         tally = _plus(tally, sail(weather, vessel, now, row(points, i), d, length_nm))
     return tally
+
+
+@kernel
+def sail_stretches(
+    weather: Weather, vessel: Vessel, hour: float, points: Array, stretches: Array
+) -> None:
+    """Fill each row of `stretches` (n - 1, 4) with the `Tally` from a point to the next.
+
+    Its last column is given: the share of the service speed.
+    """
+    for i in range(len(stretches)):
+        d, length_nm = toward(row(points, i), row(points, i + 1))
+        engine = throttled(vessel, stretches[i, 3])
+        tally = sail(weather, engine, Clock(hour, 0.0), row(points, i), d, length_nm)
+        stretches[i, 0], stretches[i, 1], stretches[i, 2] = tally
+        hour += tally.hours

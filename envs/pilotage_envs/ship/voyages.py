@@ -147,9 +147,8 @@ class Voyages:
         while (which := live.nonzero()[0]).size:
             if looks:
                 fleet.observe(which)
-            actions[which] = np.nan_to_num(act(fleet.observations[which])).clip(
-                space.low, space.high
-            )
+            chosen = act(fleet.observations[which])
+            actions[which] = np.where(np.isnan(chosen), 0, chosen).clip(space.low, space.high)
             fleet.step(actions, live, terms, arrived, late)
             reward[which] += terms[:, which].sum(axis=0)
             blocked[which] += fleet.ships["blocked"][which] > 0

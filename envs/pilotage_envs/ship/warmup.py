@@ -12,6 +12,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.ship import coast, corners
 from pilotage_envs.ship.chart import Chart
+from pilotage_envs.ship.dynamics import Vessel, sail_stretches
 from pilotage_envs.ship.forecast import Sea
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
@@ -78,6 +79,7 @@ def sail_once() -> None:
     voyages.optimal()
     chart, way = voyages.fleet.chart, voyages.fleet.way(0)
     chart.first_with_a_way(way, chart.exits(way, chart, 1.0)[0])
+    sail_stretches(steady(), Vessel(14.0), 0.0, np.zeros((1, 3)), np.zeros((0, 4)))
     Sea(steady(), 0.0).wave_m(np.zeros(1), np.zeros(1), 0.0)
 
 
