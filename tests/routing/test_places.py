@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +106,19 @@ def test_ports(text, code):
 def test_the_table_is_on_the_globe():
     assert len(all_ports()) > 3900
     assert all(abs(port.lat) <= 90 and abs(port.lon) <= 180 for port in all_ports())
+
+
+@pytest.mark.parametrize(
+    ("port", "neighbour"),
+    [
+        ("CASJF", "Come By Chance"),
+        ("Haikou", "Haian"),
+        ("Navegantes", "Itajai"),
+        ("VCCRP", "VCKTN"),
+    ],
+)
+def test_a_port_that_the_source_misplaces_is_by_its_neighbour(port, neighbour):
+    assert math.dist(parse_place(port)[:2], parse_place(neighbour)[:2]) < 1.5
 
 
 def test_hong_kong_is_its_harbour():

@@ -1,7 +1,7 @@
 """Makes `data/ports.csv`: `python -m pilotage_envs.ship.port_table searoute/data/ports.geojson`.
 
-The amendments below are model-made. They cover well-known ports that the source lacks, misspells
-or lists under an old name or another port's code.
+The amendments below are model-made. They cover well-known ports that the source lacks, misspells,
+misplaces or lists under an old name or another port's code.
 """
 
 import csv
@@ -48,6 +48,18 @@ _CODES = {
 }  # fmt: skip
 _ENTRANCES = {"COCTG": (-75.585, 10.315)}
 """The (lon, lat) of the only way in, where the chart shows a closed harbour as open coast."""
+_MISPLACED = {
+    "ARSFN": (-60.70, -31.65), "AUGTE": (136.42, -13.86), "AUTR0": (142.20, -10.50),
+    "BRARE": (-37.13, -4.95), "BRJPA": (-34.84, -6.97), "BRNVT": (-48.65, -26.89),
+    "CASJF": (-52.70, 47.56), "CNHAK": (110.28, 20.03), "CRSJO": (-84.08, 9.93),
+    "GRMET": (21.70, 36.82), "IDBOA": (115.21, -8.75), "IDTJQ": (107.63, -2.75),
+    "JPHIC": (140.62, 36.41), "JPKSM": (140.69, 35.93), "KRKAN": (127.70, 34.90),
+    "LKMAT": (80.55, 5.94), "LKNEG": (79.83, 7.21), "MYLBU": (115.24, 5.28),
+    "NRYAR": (166.92, -0.55), "PAMIT": (-79.88, 9.36), "PEATI": (-73.69, -16.23),
+    "RELPT": (55.29, -20.93), "TCPLS": (-72.27, 21.74), "USPIT": (-80.00, 40.44),
+    "VCCRP": (-61.25, 13.17), "VEGUA": (-64.63, 10.23), "VIPAX": (-64.77, 17.70),
+}  # fmt: skip
+"""The (lon, lat) of ports that the source has at a namesake, or with a wrong sign or fraction."""
 _SECOND_ENTRIES = {"CNHKG"}
 """Of ports that the source also has under their own code, and at their harbour."""
 _ADDED = (
@@ -96,6 +108,7 @@ _ADDED = (
     ("ESLEI", "Almería", "Spain", 36.83, -2.47),
     ("PTHOR", "Horta", "Portugal", 38.53, -28.62),
     ("GRJTR", "Santorini|Thira", "Greece", 36.39, 25.43),
+    ("AUGET", "Geraldton", "Australia", -28.78, 114.60),
     ("GRKVA", "Kavala", "Greece", 40.93, 24.41),
 )
 
@@ -110,7 +123,7 @@ def convert(source: Path) -> None:
     for feature in features:
         about, (lon, lat) = feature["properties"], feature["geometry"]["coordinates"]
         code = _CODES.get((about["port"], about["name"]), about["port"])
-        lon, lat = _ENTRANCES.get(code, (lon, lat))
+        lon, lat = (_ENTRANCES | _MISPLACED).get(code, (lon, lat))
         names = dict.fromkeys([*_NAMES.get(code, about["name"]).split("|"), about["name"]])
         coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
         country = about["cty"].replace("_", " ").title().replace(" And ", " and ")
