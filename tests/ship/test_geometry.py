@@ -179,6 +179,18 @@ def test_no_water_that_leads_to_sea_is_nearer_than_the_nearest():
         assert (chart.first_waypoints(ocean, nearer) == NO_WAY).all()
 
 
+@pytest.mark.parametrize("goal", [(-62, 11.5), (-140, 55), (103, 6)])
+def test_a_ship_on_a_shortest_route_is_never_sent_back_along_it(goal):
+    chart = load_chart(closed=("panama", "suez"), barred=("offing", "ice"))
+    way, corners = chart.way_to(point(goal)), chart.corners.points[:, :3]
+    onward = way.signposts["next"]
+    own = np.flatnonzero(onward >= 0)
+    found = chart.first_waypoints(way, corners[own])
+    assert (onward[found] != own)[found >= 0].all()
+    under_way = sphere.unit(0.98 * corners[own] + 0.02 * corners[onward[own]])
+    assert (chart.first_waypoints(way, under_way) != own).all()
+
+
 def test_no_point_of_the_open_seas_edge_is_nearer_by_water_than_the_nearest_exit():
     plain, open_sea = load_chart(), load_chart(barred=("offing", "ice"))
     ends = np.random.default_rng(4).choice(plain.shoreline[:3].T, 300)

@@ -155,6 +155,24 @@ def next_waypoint(
     return waypoint
 
 
+@inlined
+def _onward(coast: Coast, corners: Corners, way: Way, p: Vector, waypoint: int) -> int:
+    """`waypoint`, or a later one if the route from it comes back through `p`.
+
+    A cell's corners may lack one that is seen only through a narrow gap. A ship that asks its way
+    afresh would then go to and fro for ever.
+    """
+    if waypoint < 0:
+        return waypoint
+    later, corner = int(way.signposts[waypoint].next), row(corners.points, waypoint)
+    q = waypoint_at(corners, way, later)[0]
+    left_nm = toward(p, q)[1]
+    if left_nm <= _THERE_NM:
+        return later if later == GOAL else int(way.signposts[later].next)
+    passes = toward(corner, p)[1] + left_nm < toward(corner, q)[1] + _THERE_NM
+    return later if passes and in_sight(coast, p, q) else waypoint
+
+
 @kernel
 def first_waypoints(
     coast: Coast,
@@ -167,9 +185,11 @@ def first_waypoints(
     nm: Array,
 ) -> None:
     for i in range(len(points)):
-        out[i] = first_waypoint(coast, corners, way, row(points, i), scratch, most_nm, math.inf)
+        p = row(points, i)
+        found = first_waypoint(coast, corners, way, p, scratch, most_nm, math.inf)
+        out[i] = _onward(coast, corners, way, p, found)
         point, beyond_nm = waypoint_at(corners, way, out[i])
-        nm[i] = toward(row(points, i), point)[1] + beyond_nm
+        nm[i] = toward(p, point)[1] + beyond_nm
 
 
 @kernel
