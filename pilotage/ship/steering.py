@@ -24,7 +24,7 @@ from pilotage_envs.ship.sphere import (
     Vector,
     advance,
     distances_nm,
-    dot,
+    is_beyond,
     length_nm,
     lon_lat,
     point_at,
@@ -115,14 +115,15 @@ class Steersman:
     def _order(self, at: Place, to: Place, speed_kn: float) -> _Order | Heading:
         seaways, start = self._planner.seaways, point_at(at.lon, at.lat)
         goal, orders = seaways.berth(to), []
-        backs, cosine = seaways.ways_out(goal), dot(start, goal.point)
-        for back in backs if _afar(cosine, backs[0].nm) else ():
+        backs = seaways.ways_out(goal)
+        for back in backs if is_beyond(start, goal.point, backs[0].nm + NEAR_NM) else ():
             way = way_to(seaways.chart, back.edge)
             waypoint, open_nm = seaways.chart.directions(way, np.array([start]))
             bound = (at, start, speed_kn, waypoint.item(), way, berth_notes([goal]))
             orders.append(_Order(open_nm.item() + back.nm, back.nm, *bound))
         order = min(orders, key=lambda one: one.to_go_nm, default=None)
-        if order and order.waypoint != NO_WAY and _afar(cosine, order.beyond_nm):
+        afar = order and is_beyond(start, goal.point, order.beyond_nm + NEAR_NM)
+        if order and afar and order.waypoint != NO_WAY:
             return order  # the usual case: at sea, and not about to arrive
         berth = self._afloat(at)
         return _along(seaways.leg(berth, goal).points, berth_notes([berth, goal]))
@@ -188,11 +189,6 @@ class Steersman:
             else:
                 headings.append(self._by_chart(order))
         return headings
-
-
-def _afar(cosine: float, beyond_nm: float) -> bool:
-    """Whether a ship is too far from a goal, `beyond_nm` from the open sea, to head straight in."""
-    return cosine < math.cos((beyond_nm + NEAR_NM) / RADIUS_NM)
 
 
 def _first_turn(track: Array) -> Array:

@@ -186,8 +186,7 @@ def sail_stretches(
     Its last column is given: the share of the service speed.
     """
     for i in range(len(stretches)):
-        d, length_nm = toward(row(points, i), row(points, i + 1))
         engine = throttled(vessel, stretches[i, 3])
-        tally = sail(weather, engine, Clock(hour, 0.0), row(points, i), d, length_nm)
+        tally = sail_route(weather, engine, Clock(hour, 0.0), points[i : i + 2])
         stretches[i, 0], stretches[i, 1], stretches[i, 2] = tally
         hour += tally.hours

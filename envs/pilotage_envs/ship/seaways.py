@@ -6,7 +6,6 @@ ice, and is the one that pilots steer on; the plain one joins it to ends that it
 
 import functools
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from pilotage_envs.ship.shore import (
     way_to,
     ways_out,
 )
-from pilotage_envs.ship.sphere import RADIUS_NM, Vector, dot, length_nm, lon_lat, point_at, toward
+from pilotage_envs.ship.sphere import Vector, is_beyond, length_nm, lon_lat, point_at, toward
 from pilotage_envs.ship.warmup import compiling_if_slow
 
 THERE_NM = 0.01
@@ -108,7 +107,7 @@ class Seaways:
 
     def _direct(self, start: Berth, goal: Berth, most_nm: float) -> Leg | None:
         """The leg that heeds only the land, if it is within `most_nm`."""
-        if dot(start.point, goal.point) < math.cos(most_nm / RADIUS_NM):
+        if is_beyond(start.point, goal.point, most_nm):
             return None
         way = self._plain.way_to(goal.point, most_nm)
         try:

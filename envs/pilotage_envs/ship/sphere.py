@@ -27,7 +27,7 @@ def to_lon_lat(points: Array) -> Array:
 
 
 def point_at(lon: float, lat: float) -> Vector:
-    """`to_points` for one point, for which NumPy takes ten times as long."""
+    """`to_points` for one point, for which NumPy is slow."""
     lon, lat = math.radians(lon), math.radians(lat)
     return math.cos(lon) * math.cos(lat), math.sin(lon) * math.cos(lat), math.sin(lat)
 
@@ -36,6 +36,11 @@ def lon_lat(point: Vector) -> tuple[float, float]:
     """`to_lon_lat` for one point."""
     x, y, z = point
     return math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+
+
+def is_beyond(a: Vector, b: Vector, nm: float) -> bool:
+    """Whether two points are further apart than `nm`."""
+    return dot(a, b) < math.cos(nm / RADIUS_NM)
 
 
 def unwrapped(track: Array) -> Array:
