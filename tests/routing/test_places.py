@@ -22,6 +22,7 @@ from pilotage_envs.ship.ports import all_ports
         "33°30'S 070°15'W",
         "33° 30.0′ S, 70° 15′ 00″ W",
         "33-30S 70-15W",
+        "3330S 07015W",
         "S33 30 W70 15",
         "70°15'W 33°30'S",
         "33.5S\u00a070.25W",
@@ -30,6 +31,11 @@ from pilotage_envs.ship.ports import all_ports
 )
 def test_notations(text):
     assert parse_place(text)[:2] == pytest.approx((-33.5, -70.25))
+
+
+@pytest.mark.parametrize("text", ["45°10'.5N 030°00'.3W", "4510.5N 03000.3W"])
+def test_tenths_of_a_minute(text):
+    assert parse_place(text)[:2] == pytest.approx((45.175, -30.005))
 
 
 @given(st.floats(-90, 90), st.floats(-180, 179.99))
@@ -67,6 +73,9 @@ def test_any_text_is_a_place_or_a_short_error(text):
         ("Portland", r"ambiguous(?s:.*)AUPTJ.*USPDX.*USPWM"),
         ("Kochi", r"ambiguous(?s:.*)INCOK.*JPKCZ"),
         ("Portsmouth", r"ambiguous(?s:.*)DMPOR.*GBPME"),
+        ("Panama City", r"ambiguous(?s:.*)PAPTY.*USPCP"),
+        ("Wilmington", r"ambiguous(?s:.*)USILG.*USILM"),
+        ("Houston, WA", "No port is called"),
         ("x" * 10_000, "at most 200"),
         ((float("nan"), 0), "off the globe"),
     ],
@@ -97,6 +106,19 @@ def test_mistakes_are_named(text, cause):
         ("Algiers", "DZALG"),
         ("Alger", "DZALG"),
         ("Rome", "ITCVV"),
+        ("Portland, OR", "USPDX"),
+        ("Portland, Maine, USA", "USPWM"),
+        ("Wilmington, NC", "USILM"),
+        ("Los Angeles, CA", "USLAX"),
+        ("Vancouver, BC", "CAVAN"),
+        ("Sydney, NSW, Australia", "AUSYD"),
+        ("Busan, Korea", "KRPUS"),
+        ("Newcastle, England", "GBNCL"),
+        ("Port of Rotterdam", "NLRTM"),
+        ("Port of Spain", "TTPOS"),
+        ("London Gateway", "GBLGP"),
+        ("Shanghai", "CNSHA"),
+        ("CNSHG", "Shanghai"),
     ],
 )
 def test_ports(text, code):

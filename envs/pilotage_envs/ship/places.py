@@ -10,6 +10,8 @@ from pilotage_envs.ship.ports import find_port
 MAX_LENGTH = 200
 
 _MARKS = str.maketrans({"−": "-", "–": "-"} | dict.fromkeys("°º˚'′’\"″”()[]", " "))
+_MARK_BEFORE_POINT = re.compile(r"(?<=\d)[°º˚'′’](?=\.\d)")
+"""The Admiralty writes ten and a half minutes as 10'.5."""
 _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)"
 _SIGNED = rf"([+-]?{_NUMBER}(?:E-\d+)?)"
 _ANGLE = rf"({_NUMBER}(?:[ :-]+{_NUMBER}){{0,2}})"
@@ -45,7 +47,7 @@ def parse_place(given: PlaceLike) -> Place:
         return _position(lat, lon)
     if len(given) > MAX_LENGTH:
         raise InputError(f"A place is at most {MAX_LENGTH} characters (got {len(given):,}).")
-    text = " ".join(given.translate(_MARKS).upper().split())
+    text = " ".join(_MARK_BEFORE_POINT.sub("", given).translate(_MARKS).upper().split())
     if match := _DECIMAL.fullmatch(text):
         if re.fullmatch(r"\d+ *[°º˚] *[\d.]+ *['′’]?", given.strip()):
             raise InputError(f"{given!r} is only one angle. {_EXAMPLES}")
@@ -63,7 +65,8 @@ def parse_place(given: PlaceLike) -> Place:
 def _lettered(given: str, angles: dict[str, str]) -> Place:
     degrees = {}
     for letter, angle in angles.items():
-        parts = [float(part) for part in re.split("[ :-]+", angle)]
+        run_together = re.fullmatch(rf"(\d{{{2 if letter in 'NS' else 3}}})(\d\d(?:\.\d*)?)", angle)
+        parts = [*map(float, run_together.groups() if run_together else re.split("[ :-]+", angle))]
         if any(part >= 60 for part in parts[1:]) or any(part % 1 for part in parts[:-1]):
             raise InputError(f"{given!r} has impossible minutes or seconds. {_EXAMPLES}")
         size = sum(part / 60**place for place, part in enumerate(parts))

@@ -20,12 +20,12 @@ _COASTAL_DEG = 0.15
 _NAMES = {
     "BEANR": "Antwerp", "BEZEE": "Zeebrugge", "BRRIO": "Rio de Janeiro",
     "SEGOT": "Gothenburg|Göteborg", "ITGOA": "Genoa", "ITNAP": "Naples", "ITVCE": "Venice|Venezia",
-    "PTLIS": "Lisbon", "KRPUS": "Busan", "INCCU": "Kolkata", "VNSGN": "Ho Chi Minh City|Saigon",
-    "MYPKG": "Port Klang", "UAODS": "Odesa", "PFPPT": "Papeete|Tahiti", "PAONX": "Colón",
-    "GRPIR": "Piraeus|Piraievs|Athens", "RULED": "Saint Petersburg|Sankt-Peterburg",
-    "BDCGP": "Chattogram", "PHCEB": "Cebu", "USNYC": "New York|New York City",
-    "FRDKK": "Dunkerque|Dunkirk", "FRFOS": "Fos-sur-Mer|Fos", "HRRJK": "Rijeka",
-    "IDMAC": "Makassar", "INCOK": "Kochi", "DZALG": "Algiers", "ZAZBA": "Ngqura",
+    "PTLIS": "Lisbon", "KRPUS": "Busan", "INCCU": "Kolkata",
+    "VNSGN": "Ho Chi Minh City|Ho Chi Minh|Saigon", "MYPKG": "Port Klang", "UAODS": "Odesa",
+    "PFPPT": "Papeete|Tahiti", "PAONX": "Colón", "GRPIR": "Piraeus|Piraievs|Athens",
+    "RULED": "Saint Petersburg|Sankt-Peterburg", "BDCGP": "Chattogram", "PHCEB": "Cebu",
+    "USNYC": "New York|New York City", "FRDKK": "Dunkerque|Dunkirk", "FRFOS": "Fos-sur-Mer|Fos",
+    "HRRJK": "Rijeka", "IDMAC": "Makassar", "INCOK": "Kochi", "DZALG": "Algiers", "ZAZBA": "Ngqura",
     "ZAPLZ": "Port Elizabeth|Gqeberha", "EGSOK": "Ain Sokhna|Sokhna", "AEKLF": "Khor Fakkan",
     "BHBAH": "Bahrain|Manama", "KWKWI": "Kuwait|Kuwait City", "MMRGN": "Yangon|Rangoon",
     "IDBOA": "Benoa|Bali", "JPHKT": "Hakata|Fukuoka", "CKRAR": "Avatiu|Rarotonga",
@@ -36,16 +36,23 @@ _NAMES = {
     "MQFDF": "Fort-de-France|Martinique", "GDSTG": "St George's|Grenada", "FOTHO": "Tórshavn",
     "KYGEC": "George Town|Grand Cayman", "NOKRS": "Kristiansand", "NLVLI": "Vlissingen|Flushing",
     "FRLRH": "La Rochelle", "GBLEI": "Leith|Edinburgh", "GBGLA": "Glasgow", "PTOPO": "Porto|Oporto",
-    "ESPMI": "Palma|Palma de Mallorca", "ESSCT": "Santa Cruz de Tenerife|Tenerife",
+    "ESPMI": "Palma|Palma de Mallorca", "ESSCT": "Santa Cruz de Tenerife|Tenerife|Santa Cruz",
     "PTFNC": "Funchal|Madeira", "CVPGR": "Mindelo", "CVRAI": "Praia", "ITLIV": "Livorno|Leghorn",
     "ITCVV": "Civitavecchia|Rome", "ITSIR": "Siracusa|Syracuse", "GRJMK": "Mykonos",
     "GRSKG": "Thessaloniki|Salonica", "SYTTS": "Tartus", "LYMRA": "Misrata", "MGMJN": "Mahajanga",
-    "REPDG": "Pointe des Galets|Réunion",
+    "REPDG": "Pointe des Galets|Réunion", "PAPTY": "Panama City", "CRMOB": "Moín",
+    "USLAX": "Los Angeles|San Pedro", "BRSEP": "Itaguaí", "NOAES": "Ålesund", "UAYUZ": "Pivdennyi",
+    "GNKMR": "Kamsar", "INTRV": "Vizhinjam", "IDBUR": "Batu Ampar|Batam", "IDCXP": "Cilacap",
+    "KRPTK": "Pyeongtaek", "KRMOK": "Mokpo", "KRKUV": "Gunsan", "AUBTB": "Port Botany",
+    "SHSHN": "Jamestown|Saint Helena", "CNZHA": "Zhanjiang", "CNNGB": "Ningbo|Ningbo-Zhoushan",
+    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
+    ("CNSHG", "Sanshan"): "",
 }  # fmt: skip
+_SECOND_CODES = {"CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM"}
 _ENTRANCES = {"COCTG": (-75.585, 10.315)}
 """The (lon, lat) of the only way in, where the chart shows a closed harbour as open coast."""
 _MISPLACED = {
@@ -110,6 +117,33 @@ _ADDED = (
     ("GRJTR", "Santorini|Thira", "Greece", 36.39, 25.43),
     ("AUGET", "Geraldton", "Australia", -28.78, 114.60),
     ("GRKVA", "Kavala", "Greece", 40.93, 24.41),
+    ("USILM", "Wilmington", "United States", 34.20, -77.95),
+    ("USLCH", "Lake Charles", "United States", 30.22, -93.25),
+    ("USHVN", "New Haven", "United States", 41.29, -72.91),
+    ("USEKA", "Eureka", "United States", 40.80, -124.18),
+    ("USPBI", "Palm Beach", "United States", 26.77, -80.05),
+    ("USANP", "Annapolis", "United States", 38.98, -76.48),
+    ("BRPMA", "Ponta da Madeira", "Brazil", -2.56, -44.38),
+    ("", "Açu", "Brazil", -21.83, -41.00),
+    ("GBSUL", "Sullom Voe", "United Kingdom", 60.46, -1.29),
+    ("GBNCL", "Newcastle upon Tyne|Newcastle|Tyne", "United Kingdom", 54.99, -1.45),
+    ("NLTNZ", "Terneuzen", "Netherlands", 51.34, 3.82),
+    ("DEEME", "Emden", "Germany", 53.35, 7.20),
+    ("DETRV", "Travemünde", "Germany", 53.95, 10.86),
+    ("RUSAB", "Sabetta", "Russia", 71.28, 72.07),
+    ("RUKZM", "Kozmino", "Russia", 42.72, 133.02),
+    ("TRCEY", "Ceyhan", "Turkey", 36.87, 35.93),
+    ("NGLKK", "Lekki", "Nigeria", 6.42, 4.00),
+    ("AEKHL", "Khalifa Port", "United Arab Emirates", 24.81, 54.65),
+    ("AERUW", "Ruwais", "United Arab Emirates", 24.14, 52.73),
+    ("INDMA", "Dhamra", "India", 20.82, 86.97),
+    ("LKTRR", "Trincomalee", "Sri Lanka", 8.56, 81.22),
+    ("KRCJU", "Jeju", "South Korea", 33.52, 126.54),
+    ("JPSSB", "Sasebo", "Japan", 33.16, 129.71),
+    ("PWROR", "Koror", "Palau", 7.33, 134.46),
+    ("PFNHV", "Nuku Hiva", "French Polynesia", -8.92, -140.10),
+    ("", "Cape of Good Hope", "South Africa", -34.55, 18.40),
+    ("", "Cape Horn", "Chile", -56.15, -67.30),
 )
 
 
@@ -130,7 +164,10 @@ def convert(source: Path) -> None:
         namesake = code.startswith("US") and about["name"] in abroad  # such as Oslo, Florida
         known = about["t"] == 1 or (coastal and not namesake)
         notable = int(known and code not in _SECOND_ENTRIES)
-        rows.append((code, "|".join(names), country, round(lat, 4), round(lon, 4), notable))
+        rest = "|".join(names), country, round(lat, 4), round(lon, 4)
+        rows.append((code, *rest, notable))
+        if code in _SECOND_CODES:
+            rows.append((_SECOND_CODES[code], *rest, 0))
     with TABLE.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerows([("code", "names", "country", "lat", "lon", "notable"), *sorted(rows)])

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship.regions import is_in
 
 TABLE = Path(__file__).parent / "data" / "ports.csv"
 _SAME_PORT_DEG = 0.3
 _PLAIN = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "ı": "i"})
-_COUNTRIES = {"usa": "us", "u s a": "us", "uk": "gb", "uae": "ae"}
 
 
 class Port(NamedTuple):
@@ -69,22 +69,36 @@ def _by_code() -> dict[str, list[Port]]:
     return index
 
 
+def _named(text: str) -> list[Port]:
+    """Either the table or the user may call a place a port."""
+    key = _key(text)
+    bare = re.sub("^(the )?port of | port$", "", key)
+    keys = key, bare, f"{bare} port", f"{bare} pt"
+    return next(filter(None, map(_by_name().get, keys)), [])
+
+
 def _matches(text: str) -> list[Port]:
     coded = _by_code().get(re.sub(r"^(..) ", r"\1", text).upper(), [])
-    named = _by_name().get(_key(text), [])
+    named = _named(text)
     if coded or named:
         return coded if coded and (text.isupper() or not named) else named
     if shown := re.fullmatch(r".*\(([A-Z0-9]{5})\)", text):
         return _matches(shown[1])
-    name, country = _key(text.partition(",")[0]), _key(text.rpartition(",")[2])
-    country = _COUNTRIES.get(country, country)
-    named = _by_name().get(name, [])
-    return [port for port in named if country in (_key(port.country), port.code[:2].lower())]
+    name, *regions = text.split(",")
+    found = _named(name)
+    for region in filter(None, map(_key, reversed(regions))):  # the country, then any state
+        inside = [port for port in found if _is_in(region, port)]
+        found = inside if inside or region == _key(regions[-1]) else found
+    return found
+
+
+def _is_in(region: str, port: Port) -> bool:
+    return region == _key(port.country) or is_in(region, port.code[:2].lower(), *port[3:5])
 
 
 @functools.lru_cache(maxsize=4096)
 def find_port(text: str) -> Port:
-    """The port of a name, a `name, country` or a UN/LOCODE."""
+    """The port of a name, a `name, country`, a `name, state` or a UN/LOCODE."""
     found = _matches(text)
     distinct: list[Port] = []
     for port in [port for port in found if port.notable] or found:
