@@ -33,7 +33,8 @@ class Logbook:
     Attributes:
         points: (n, 3), joined by great circles.
         run_nm, elapsed_hours: (n,) from the start to each point.
-        wave_m, throttle, in_forecast: (n - 1,) for each stretch.
+        wave_m, throttle, in_forecast: (n - 1,) for each stretch. Its waves are the highest of
+            those at its ends and its middle.
         calls: the numbers of the points at the start, at each call and at the goal.
     """
 
@@ -70,12 +71,13 @@ class Logbook:
         self.calls.append(len(self.points) - 1)
 
     def close(self) -> None:
-        """A route with no length gets one stretch, which has the sea at that place."""
+        """A route with no length gets one stretch."""
         if not len(self._stretches):
-            lon, lat = self.track.T
-            (wave_m,) = self._sea.wave_m(lon, lat, self.depart_hour)
-            self.points, self._stretches = self.points[[0, 0]], np.array([[0, 0, wave_m, 1]])
+            self.points, self._stretches = self.points[[0, 0]], np.array([[0.0, 0, 0, 1]])
             self.calls[-1] = 1
+        lon, lat = self.track.T
+        at_points = self._sea.wave_m(lon, lat, self.depart_hour + self.elapsed_hours)
+        self._stretches[:, 2] = np.max([self.wave_m, at_points[:-1], at_points[1:]], axis=0)
 
     @property
     def hours(self) -> float:
@@ -107,16 +109,25 @@ class Logbook:
         return np.append(0.0, distances_nm(self.points[:-1], self.points[1:]).cumsum())
 
     @functools.cached_property
-    def in_forecast(self) -> Array:
+    def _middles(self) -> tuple[Array, Array, Array]:
         lon, lat = to_lon_lat(unit(self.points[:-1] + self.points[1:])).T
-        midway = self.elapsed_hours[1:] - self._stretches[:, 0] / 2
-        return self._sea.covers(lon, lat, self.depart_hour + midway)
+        return lon, lat, self.depart_hour + self.elapsed_hours[1:] - self._stretches[:, 0] / 2
+
+    @functools.cached_property
+    def in_forecast(self) -> Array:
+        return self._sea.covers(*self._middles)
+
+    def _share_of_hours(self, stretches: Array) -> float:
+        return float(np.average(stretches, weights=self._stretches[:, 0] if self.hours else None))
 
     @property
     def forecast_coverage(self) -> float:
         """The share of the hours under way for which the waves are from a forecast."""
-        hours = self._stretches[:, 0] if self.hours else None
-        return float(np.average(self.in_forecast, weights=hours))
+        return self._share_of_hours(self.in_forecast)
+
+    @property
+    def current_coverage(self) -> float:
+        return self._share_of_hours(self._sea.has_currents(*self._middles))
 
     @property
     def track(self) -> Array:

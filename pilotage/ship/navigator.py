@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage.policy import Policy
 from pilotage.ship.planning import METHODS, Planner, Route
-from pilotage.ship.seas import File, Seas, Time
+from pilotage.ship.seas import File, Seas, Time, clock_time
 from pilotage.ship.steering import Heading, Steersman
 from pilotage.ship.vessel import particulars
 from pilotage_envs.errors import InputError
@@ -94,7 +94,13 @@ class Navigator:
             for speed_kn in (speeds.min(), speeds.max()):
                 particulars(None, speed_kn=speed_kn)
         places = [parse_place(place) for place in at], [parse_place(place) for place in to]
-        return self._steersman.steer(*places, speeds.tolist(), self._planner.seas.hour_of(time))
+        hour = self._planner.seas.hour_of(time)
+        headings = self._steersman.steer(*places, speeds.tolist(), hour)
+        if time is None and self._planner.seas.forecast:
+            note = f"No time was given: this is for the forecast's start, {clock_time(hour)} UTC."
+            for heading in headings:
+                heading.notes.insert(0, note)
+        return headings
 
 
 def route(

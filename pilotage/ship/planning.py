@@ -16,6 +16,7 @@ from pilotage.ship.vessel import TRAINED_KN
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.dynamics import Vessel
+from pilotage_envs.ship.fence import fenced
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.generator import Destination
 from pilotage_envs.ship.seaways import THERE_NM, Berth, Leg, Seaways
@@ -29,7 +30,7 @@ _MARGIN_NM = (180.0, 1200.0)
 """The least and the most weather to read on each side of the shortest route."""
 _SLOWEST = 4.0
 """Waves make a passage at most this many times as long."""
-_TIE = 1 + 1e-6
+_TIE, _SLIGHT = 1 + 1e-6, 1e-3
 _WORTH_TELLING = 0.02
 
 
@@ -150,9 +151,10 @@ class Planner:
         return logbook
 
     def _voyage(self, leg: Leg, sea: Sea, logbook: Logbook) -> Voyages:
-        chart, start = self.seaways.chart, leg.before[-1:].copy()
+        chart, start, region = self.seaways.chart, leg.before[-1:].copy(), self.seas.region
         way = way_to(chart, tuple(leg.after[0]))
         destination = Destination(way, start, chart.first_waypoints(way, start))
+        chart = fenced(chart, region, leg.free) if region else chart
         voyage = np.array([[self.settings.speed_kn, *logbook.clock]])
         return Voyages(self.settings, chart, sea.weather, [destination], voyage)
 
@@ -174,16 +176,19 @@ class Planner:
         if asked == "shortest":
             return asked, [] if asked in allowed else [f"This route {too_high}."]
         if not allowed:
+            remedies = "Depart at another time" + ", widen the forecast" * bool(self.seas.region)
             raise NoAnswerError(
                 f"No route was found with waves under {limit_m:g} m: the gentlest meets"
-                f" {min(worst_m.values()):.1f} m. Depart at another time, or raise the limit."
+                f" {min(worst_m.values()):.1f} m. {remedies}, or raise the limit."
             )
         if asked not in allowed:
             tied = logbooks["optimal"].cost * _TIE >= logbooks["shortest"].cost
             method = "shortest" if tied and "shortest" in allowed else "optimal"
             why = too_high if asked in logbooks else "did not arrive"
         elif "shortest" in allowed and logbooks[asked].cost > _TIE * logbooks["shortest"].cost:
-            method, why = "shortest", "costs more than the shortest"
+            more = logbooks[asked].cost / logbooks["shortest"].cost - 1
+            method = "shortest"
+            why = f"{'costs more' if more > _SLIGHT else 'does no better'} than the shortest"
         else:
             return asked, []
         return method, [f"The {asked} route {why}, so the {method} route is given."]
@@ -193,14 +198,21 @@ class Planner:
         if forecast is None:
             calm = self.seas.kind == "calm"
             return ["No forecast was given: the sea is calm." if calm else "Simulated weather."]
-        share = logbook.forecast_coverage
-        note = (
-            f"The forecast ({', '.join(forecast.kinds)}) covers {share * logbook.hours:,.0f} of"
-            f" {logbook.hours:,.0f} hours ({share:.0%})."
-        )
+        notes, hours = [], logbook.hours
+
+        def part(share: float) -> str:
+            return f"{share * hours:,.0f} of {hours:,.0f} hours ({share:.0%})"
+
+        if "currents" in forecast.kinds:
+            share = logbook.current_coverage
+            rest = " The rest has no current." * (share < 1 - _SLIGHT)
+            notes.append(f"The currents cover {part(share)}.{rest}")
+        kinds = ", ".join(kind for kind in forecast.kinds if kind != "currents") or "no waves"
+        note = f"The forecast ({kinds}) covers {part(logbook.forecast_coverage)}."
         if not logbook.in_forecast.all():
-            note += f" The rest is a typical sea of {TYPICAL_WAVE_M:g} m."
-        return [note]
+            blind = ", in which the wave limit is not checked" * bool(self.settings.wave_limit_m)
+            note += f" The rest is a typical sea of {TYPICAL_WAVE_M:g} m{blind}."
+        return [*notes, note]
 
 
 def _fuel_note(given: Logbook, shortest: Logbook, speed_kn: float) -> str:

@@ -4,18 +4,21 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+
+import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship.fence import is_global
 from pilotage_envs.ship.forecast import Forecast, Sea, Window
 from pilotage_envs.ship.sphere import unwrapped
 from pilotage_envs.ship.storms import simulated
 from pilotage_envs.ship.weather import steady
 
 File = str | os.PathLike[str]
-Time = datetime | str | None
+Time = date | np.datetime64 | str | None
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPARE_HOURS = 240.0
@@ -34,9 +37,9 @@ def iso_time(hour: float) -> str:
     return f"{moment(hour):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _hour(given: datetime | str) -> float:
-    if isinstance(given, str):
-        text = given.upper().strip().removesuffix("UTC").strip()
+def _hour(given: date | np.datetime64 | str) -> float:
+    if not isinstance(given, datetime):
+        text = str(given).upper().strip().removesuffix("UTC").strip()
         try:
             given = datetime.now(UTC) if text == "NOW" else datetime.fromisoformat(text)
         except ValueError as error:
@@ -56,6 +59,8 @@ class Seas:
         if simulate is not None and simulate < 0:
             raise InputError(f"The seed of simulated weather is 0 or more (got {simulate}).")
         self.forecast = Forecast(paths) if paths else None
+        self.region = None if not self.forecast or is_global(area := self.forecast.area) else area
+        """What a forecast covers that is not of the whole globe."""
         self.kind = "forecast" if paths else "calm" if simulate is None else "simulated"
         weather = steady() if simulate is None else simulated(simulate, keep=simulate == 0)
         self._sea = Sea(weather, time.time() // 86_400 * 24)

@@ -11,7 +11,9 @@ from pilotage.ship.logbook import true_course_deg
 from pilotage.ship.planning import Planner, berth_notes
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import NoAnswerError
+from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.env import action_space
+from pilotage_envs.ship.fence import fenced
 from pilotage_envs.ship.fleet import Fleet, Orders
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.helm import STEP_NM
@@ -72,8 +74,8 @@ class Steersman:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
         self._limits = (space := action_space(planner.settings)).low, space.high
-        self._fleets: dict[tuple[int, int], Fleet] = {}
-        """By their numbers of ships and goals."""
+        self._fleets: dict[tuple[Chart, int, int], Fleet] = {}
+        """By their charts, and their numbers of ships and goals."""
         self._weather: Weather | None = None
 
     def steer(
@@ -83,10 +85,20 @@ class Steersman:
         calm = self._planner.seas.kind == "calm"  # in which nothing beats the shortest route
         if self._planner.settings.wave_limit_m and not calm:
             return [self._under_limit(*ship, hour) for ship in ships]
-        answers = [self._order(*ship) for ship in ships]
-        free = [one for one in answers if isinstance(one, _Order)]
-        steered = iter(self._step(free, hour) if free and not calm else map(self._by_chart, free))
-        return [one if isinstance(one, Heading) else next(steered) for one in answers]
+        headings: dict[int, Heading] = {}
+        fleets: dict[Chart, dict[int, _Order]] = {}
+        for i, ship in enumerate(ships):
+            order = self._order(*ship)
+            if isinstance(order, _Order) and not calm:
+                fleets.setdefault(self._chart_for(order), {})[i] = order
+            else:
+                headings[i] = self._by_chart(order) if isinstance(order, _Order) else order
+        if fleets:
+            sea = self._sea([order for own in fleets.values() for order in own.values()], hour)
+        for chart, orders in fleets.items():
+            fleet = self._launched(chart, [*orders.values()], sea, hour)
+            headings.update(zip(orders, self._step(fleet, [*orders.values()]), strict=True))
+        return [headings[i] for i in range(len(at))]
 
     def _under_limit(self, at: Place, to: Place, speed_kn: float, hour: float) -> Heading:
         """The start of a whole route: a leg in gentle seas can still lead into a trap."""
@@ -135,19 +147,25 @@ class Steersman:
             return berth._replace(point=point_at(at.lon, at.lat), moved_km=0)
         return berth
 
-    def _by_chart(self, order: _Order) -> Heading:
-        route = self._planner.seaways.chart.shortest(np.array(order.start), order.way)
-        return _heading("shortest", order.start, _first_leg(route), order.to_go_nm, order.notes)
+    def _shortest(self, order: _Order) -> Array:
+        return self._planner.seaways.chart.shortest(np.array(order.start), order.way)
 
-    def _launched(self, orders: list[_Order], sea: Sea, hour: float) -> Fleet:
+    def _chart_for(self, order: _Order) -> Chart:
+        chart, region = self._planner.seaways.chart, self._planner.seas.region
+        return fenced(chart, region, self._shortest(order)) if region else chart
+
+    def _by_chart(self, order: _Order) -> Heading:
+        end = _first_leg(self._shortest(order))
+        return _heading("shortest", order.start, end, order.to_go_nm, order.notes)
+
+    def _launched(self, chart: Chart, orders: list[_Order], sea: Sea, hour: float) -> Fleet:
         """A fleet with a ship for each order, which has looked about."""
         if sea.weather is not self._weather or len(self._fleets) > _FLEETS_KEPT:
             self._fleets, self._weather = {}, sea.weather
         ways = {order.way.goal: order.way for order in orders}
-        if (size := (len(orders), len(ways))) not in self._fleets:
-            chart = self._planner.seaways.chart
-            self._fleets[size] = Fleet(self._planner.settings, chart, sea.weather, *size)
-        fleet, tables = self._fleets[size], {goal: table for table, goal in enumerate(ways)}
+        if (kind := (chart, len(orders), len(ways))) not in self._fleets:
+            self._fleets[kind] = Fleet(self._planner.settings, chart, sea.weather, *kind[1:])
+        fleet, tables = self._fleets[kind], {goal: table for table, goal in enumerate(ways)}
         for goal, way in ways.items():
             fleet.set_goal(tables[goal], way)
         since = hour - sea.first_hour
@@ -172,9 +190,8 @@ class Steersman:
                     order.notes.append(f"No forecast here: a typical sea of {TYPICAL_WAVE_M:g} m.")
         return sea
 
-    def _step(self, orders: list[_Order], hour: float) -> list[Heading]:
-        count, fleet = len(orders), self._launched(orders, self._sea(orders, hour), hour)
-        turns = self._planner.policy.act(fleet.observations).clip(*self._limits)
+    def _step(self, fleet: Fleet, orders: list[_Order]) -> list[Heading]:
+        count, turns = len(orders), self._planner.policy.act(fleet.observations).clip(*self._limits)
         given = np.isfinite(turns).all(axis=1)
         ended = np.zeros(count, bool), np.zeros(count, bool)
         fleet.step(turns, given, np.empty((len(TERMS), count)), *ended)

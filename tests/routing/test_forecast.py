@@ -114,6 +114,38 @@ def test_grib_in_any_scanning_order(tmp_path, edition, scan):
     assert list(tmp_path.iterdir()) == [file]
 
 
+def _numbered(edition, number):
+    if edition == 1:
+        return {"table2Version": 0, "indicatorOfParameter": number, "indicatorOfTypeOfLevel": 1}
+    category, number = {100: (0, 3), 107: (0, 10), 49: (1, 2), 50: (1, 3)}[number]
+    keys = {"discipline": 10, "parameterCategory": category, "parameterNumber": number}
+    return {**keys, "typeOfFirstFixedSurface": 160 if category else 1}
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+def test_grib_waves_and_currents_as_noaa_numbers_them(tmp_path, edition):
+    messages = [
+        {"centre": 7, **_numbered(edition, number), "values": np.full(496, value)}
+        for number, value in {100: 3.0, 107: 270.0, 49: 1.0, 50: -0.5}.items()
+    ]
+    file = grib(tmp_path / "sea", *messages, sample=f"regular_ll_sfc_grib{edition}")
+    sea = Forecast([file]).sea(EVERYTHING)
+    waves, flow = (cell(sea, array, 10, 30, START) for array in sea.weather[:2])
+    assert (heights_m(waves), run_deg(waves)) == (3, 90)
+    assert flow * CURRENT_STEP_KN == near([1.944, -0.972])
+
+
+@pytest.mark.parametrize("says", [False, True])
+def test_of_two_netcdf_runs_the_newer_is_used_in_any_order(netcdf, says):
+    def run(began, first, height_m):
+        stamp = {"reftime": np.datetime64(f"2026-01-01T{began:02d}", "ns")} if says else {}
+        hours = range(first, 25, 6)
+        return netcdf(LAT, LON, hours, lambda data: data.assign_coords(stamp), swh=height_m)
+
+    files = [run(0, 12 if says else 0, 2), run(6, 6, 8)]
+    assert [wave_m(given, -25, 5, 18) for given in (files, files[::-1])] == [8, 8]
+
+
 def test_waves_come_from_the_wind_only_where_no_file_has_them(netcdf):
     wind, waves = netcdf(LAT, LON, u10=0, v10=-10), netcdf(LAT, LON[:4], swh=5)
     assert [wave_m([wind, waves], lon, 5) for lon in (-29, -22)] == near([5, 0.243 * 100 / 9.81])
@@ -169,11 +201,36 @@ def _by_step(dataset):
     return steps.assign_coords(valid_time=("step", dataset.time.values))
 
 
+def _with_no_valid_time(dataset):
+    steps = _by_step(dataset).drop_vars("valid_time")
+    return steps.assign_coords(step=steps.step.values.astype("timedelta64[h]"))
+
+
+def _one_step_after_its_run(dataset):
+    step = dataset.isel(time=1, drop=True).assign_coords(reftime=dataset.time.values[0])
+    return step.assign_coords(time=dataset.time.values[1])
+
+
+def _aloft(dataset):
+    for name, way in (("u10", "eastward"), ("v10", "northward")):
+        dataset[name].attrs["standard_name"] = f"{way}_wind"
+    return dataset.rename(u10="ua", v10="va").assign_coords(plev=((), 25_000, {"units": "Pa"}))
+
+
+@pytest.mark.parametrize(
+    "edit", [_one_step_after_its_run, lambda dataset: _with_no_valid_time(dataset).isel(step=1)]
+)
+def test_a_step_is_valid_at_its_own_time_and_not_at_its_runs(netcdf, edit):
+    assert Forecast([netcdf(LAT, LON, edit=edit, swh=3)]).first_hour == START + 6
+
+
 @pytest.mark.parametrize(
     "edit",
     [
         _in_knots,
         _by_step,
+        _with_no_valid_time,
+        lambda dataset: dataset.assign_coords(depth=500, plev=((), 500, {"units": "hPa"})),
         lambda dataset: dataset.rename(time="valid_time", latitude="lat", longitude="lon"),
         lambda dataset: dataset.transpose("longitude", "time", "latitude"),
         lambda dataset: xarray.concat([dataset * np.nan, dataset], "expver"),
@@ -197,6 +254,8 @@ def _curvilinear(dataset):
     ("edit", "cause"),
     [
         (_curvilinear, "curvilinear"),
+        (_aloft, "no 10 m wind"),
+        (lambda dataset: dataset.rename(u10="uo", v10="vo").assign_coords(depth=500), "no 10 m"),
         (lambda dataset: dataset.rename(latitude="rlat", longitude="rlon"), "rotated.*rlat"),
         (lambda dataset: dataset.expand_dims(number=3), "3 values of number"),
         (lambda dataset: dataset.expand_dims(pressure_level=[500, 850]), "no 10 m wind"),

@@ -253,6 +253,25 @@ def test_a_current_carries_the_ship(helm, netcdf):
     assert route.logbook.hours == pytest.approx(120 / 12, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("hours", "south", "share"),
+    [((0, 24), -5, "100%"), ((0, 24), 40, "0%"), ((-99, -90), -5, "0%")],
+)
+def test_the_answer_says_how_far_the_currents_reach(helm, netcdf, hours, south, share):
+    lat, lon = np.arange(14), np.arange(-35, -25)
+    files = netcdf(lat - 5, lon, (0, 24), swh=0), netcdf(lat + south, lon, hours, uo=0, vo=1)
+    *_, currents, waves = Navigator(files, policy=helm()).route("0,-30", "2,-30").notes
+    assert re.match(rf"The currents cover \d of \d hours \({share}\)", currents)
+    assert re.match(r"The forecast \(waves\) covers .*100%", waves)
+
+
+def test_the_worst_sea_and_the_limit_count_the_ends_of_each_stretch(helm, netcdf):
+    file = netcdf(np.arange(9) / 4, [-31, -29], (0, 24), swh=lambda _, lat, lon: 1 + 6 * (lat == 1))
+    assert Navigator(file, policy=helm()).route("1,-30", "1.9,-30").as_dict()["worst_wave_m"] == 7
+    with pytest.raises(NoAnswerError, match=r"the gentlest meets 7\.0 m"):
+        Navigator(file, policy=helm(), wave_limit_m=6.5).route("1,-30", "1.9,-30")
+
+
 def test_routes_stand_off_the_coast(calm):
     track = calm.route("36,-8", "44,-10").logbook.track
     land = calm.route("36,-8", "37,-10").chart.land

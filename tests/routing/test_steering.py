@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pyproj
 import pytest
@@ -67,6 +69,13 @@ def test_a_fleet_is_steered_as_its_ships_are(helm, storm):
         navigator.steer_fleet(at, to, speeds_kn=[0, 12, 20, 25])
     with pytest.raises(NoAnswerError):
         navigator.steer("30,-50", "Baku")
+
+
+def test_a_heading_with_no_time_says_which_was_used(helm, storm):
+    navigator, ends = Navigator(storm, policy=helm()), ("30,-50", "20,-30")
+    assert "the forecast's start, 2026-01-01 00:00 UTC" in navigator.steer(*ends).notes[0]
+    for time in ("2026-01-02", datetime.date(2026, 1, 2), np.datetime64("2026-01-02T06", "ns")):
+        assert navigator.steer(*ends, time).notes == []
 
 
 def sailed(navigator, at, to):

@@ -1,5 +1,6 @@
 """A sea chart: the exact coast, and the shortest way round it between any two points."""
 
+import copy
 import functools
 import glob
 import math
@@ -61,6 +62,12 @@ class Chart:
             legs_nm[self._barred(points, origins, self._links.to)] = np.inf
             legs_nm.flags.writeable = False
             self._links = self._links._replace(nm=legs_nm)
+
+    def with_gates(self, gates: Array) -> "Chart":
+        """A copy on which ships are stopped at more arcs. Its signposts take no account of them."""
+        chart, (*shore, own) = copy.copy(self), self.coast
+        chart.coast = pretyped(Coast._make([*shore, np.vstack([own, gates])]))
+        return chart
 
     def _barred(self, points: Array, a: Array, b: Array) -> Array:
         """Whether each arc from `points[a]` to `points[b]` crosses a gate."""

@@ -11,7 +11,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.gauges import read_gauges
-from pilotage_envs.ship.layers import MAX_FRAMES, Layer
+from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer
 from pilotage_envs.ship.series import Sampler, Series, gather, places
 from pilotage_envs.ship.weather import (
     NO_CURRENTS,
@@ -56,17 +56,22 @@ class Sea(NamedTuple):
     first_hour: float
     known: Array = np.zeros((0, 0, 0), np.uint8)
     """(frames, rows, columns), the columns packed into bits; empty where nothing is forecast."""
+    flowing: Array = known
+    """The same for the currents."""
 
-    def _gauges(self, lon: Array, lat: Array, hour: Array | float) -> Array:
+    def _gauges(self, known: Array, lon: Array, lat: Array, hour: Array | float) -> Array:
         since = (hour - self.first_hour) % self.weather.loop_hours
-        return read_gauges(self.weather, self.known, lon, lat, since)
+        return read_gauges(self.weather, known, lon, lat, since)
 
     def wave_m(self, lon: Array, lat: Array, hour: Array | float) -> Array:
-        return self._gauges(lon, lat, hour)[0]
+        return self._gauges(self.known, lon, lat, hour)[0]
 
     def covers(self, lon: Array, lat: Array, hour: Array | float) -> Array:
         """Whether the waves at each point and time are from the forecast alone."""
-        return self._gauges(lon, lat, hour)[1] > 0.99
+        return self._gauges(self.known, lon, lat, hour)[1] > 0.99
+
+    def has_currents(self, lon: Array, lat: Array, hour: Array | float) -> Array:
+        return self._gauges(self.flowing, lon, lat, hour)[1] > 0.5
 
 
 class Forecast:
@@ -75,6 +80,7 @@ class Forecast:
     Attributes:
         first_hour, last_hour: the span of its waves and wind, in hours since 1970 UTC.
         kinds: which of waves, wave direction, wind and currents it has.
+        area: the least window round its waves and wind.
     """
 
     def __init__(self, files: Sequence[Path]) -> None:
@@ -90,6 +96,7 @@ class Forecast:
             )
         self.first_hour = min(float(one.hours[0]) for one in main)
         self.last_hour = max(float(one.hours[-1]) for one in main)
+        self.area = _area_of([one.grid for one in main])
 
     def sea(self, window: Window) -> Sea:
         """The weather in `window`, which fades within a cell and a step to the typical sea."""
@@ -139,6 +146,14 @@ def _open(file: Path) -> list[Layer]:
     if not layers:
         raise InputError(f"{file} has no 10 m wind, waves or surface currents.")
     return layers
+
+
+def _area_of(grids: list[Grid]) -> Window:
+    lat = np.array([grid.rows.degrees[[0, -1]] for grid in grids])
+    lon = np.array([grid.columns.degrees[[0, -1]] for grid in grids])
+    middles = lon.mean(axis=1, keepdims=True)
+    lon -= 360 * np.rint((middles - middles[np.ptp(lon, axis=1).argmax()]) / 360)
+    return Window(*map(float, (lat.min(), lat.max(), lon.min(), lon.max())))
 
 
 def _cells_in(series: Series, window: Window) -> float:
@@ -227,7 +242,7 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
     waves = np.empty(shape, np.uint16)
     currents = np.empty((*shape, 2), np.int8) if flows else NO_CURRENTS
     height, vector = np.split(np.empty((3, *shape[:2]), np.float32), [1])
-    known = []
+    known, flowing = [], []
     for frame, hour in enumerate(hours):
         if fades and frame == len(hours) - 1:
             samplers = []
@@ -236,16 +251,21 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
         for array in (height, vector):
             _clear_border(array, lon)
         unknown = np.isnan(height[0])
-        known.append(np.packbits(~unknown, axis=1, bitorder="little"))
+        known.append(_bits(~unknown))
         run = np.where(unknown | np.isnan(vector), 0, vector)
         waves[:, :, frame] = pack_waves(np.where(unknown, TYPICAL_WAVE_M, height[0]), *run)
         if flows:
             _clear_border(_mosaic(samplers, hour, vector, ("currents", np.s_[:])), lon)
             currents[:, :, frame] = pack_currents(*np.nan_to_num(vector))
+            flowing.append(_bits(np.isfinite(vector[0])))
     origin = float(lat[0]), float(lon[0])
     rates = (float((len(axis) - 1) / (axis[-1] - axis[0])) for axis in (lat, lon, hours))
     weather = Weather._make([_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP, 1.0])
-    return Sea(weather, float(hours[0]), np.stack(known))
+    return Sea(weather, float(hours[0]), *(np.stack(bits) for bits in (known, flowing) if bits))
+
+
+def _bits(cells: Array) -> Array:
+    return np.packbits(cells, axis=1, bitorder="little")
 
 
 def _clear_border(values: Array, lon: Array) -> None:

@@ -18,18 +18,21 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.layers import MAX_POINTS, Grid, Layer, check_size, damaged, unsupported
 
-_SHORT_NAMES = {
-    "wind_east": ("10u", "u"),
-    "wind_north": ("10v", "v"),
-    "wind_speed": ("10si", "ws", "wind"),
-    "wind_from": ("10wdir", "wdir", "dwi"),
-    "wave_height": ("swh",),
+# ecCodes' short names, then the WMO's numbers in GRIB1 and in GRIB2, for where it has no name.
+_PARAMETERS: dict[str, tuple[Any, ...]] = {
+    "wind_east": ("10u", "u", 33),
+    "wind_north": ("10v", "v", 34),
+    "wind_speed": ("10si", "ws", "wind", 32),
+    "wind_from": ("10wdir", "wdir", "dwi", 31),
+    "wave_height": ("swh", 100),
     "wave_from": ("mwd",),
-    "peak_wave_from": ("dirpw",),
-    "current_east": ("ucurr", "uogrd", "ocu", "uoe", "sve"),
-    "current_north": ("vcurr", "vogrd", "ocv", "von", "svn"),
+    "peak_wave_from": ("dirpw", "mdps", 107),
+    "current_east": ("ucurr", "uogrd", "ocu", "uoe", "sve", 49, (10, 1, 2)),
+    "current_north": ("vcurr", "vogrd", "ocv", "von", "svn", 50, (10, 1, 3)),
 }
-_QUANTITY = {name: quantity for quantity, names in _SHORT_NAMES.items() for name in names}
+_QUANTITY = {name: quantity for quantity, names in _PARAMETERS.items() for name in names}
+_LOCAL_TABLES = 128
+"""From this version on, a GRIB1 table is a centre's own."""
 _SURFACES = ("surface", "meanSea", "oceanSurface")
 _FAILURES = (GribInternalError, EOFError, KeyError, ValueError)
 _NO_UNIT = 255
@@ -86,7 +89,16 @@ def _quantity(message: Any) -> str | None:
         or (kind in ("heightAboveGround", "heightAboveSea") and message["level"] in (0, 10))
         or (kind == "depthBelowSea" and message["level"] <= 2)
     )
-    return _QUANTITY.get(message["shortName"]) if near_surface else None
+    return _QUANTITY.get(_parameter(message)) if near_surface else None
+
+
+def _parameter(message: Any) -> Any:
+    if (name := message["shortName"].lower()) != "unknown":
+        return name
+    if message["edition"] == 1:
+        return message["table2Version"] < _LOCAL_TABLES and message["indicatorOfParameter:int"]
+    keys = ("discipline", "parameterCategory", "parameterNumber")
+    return tuple(message[f"{key}:int"] for key in keys)
 
 
 def _hour(message: Any, key: str) -> float:

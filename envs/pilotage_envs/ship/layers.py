@@ -80,7 +80,7 @@ class Layer(NamedTuple):
     hour: float
     """When it is valid, in hours since 1970 UTC."""
     issued: float
-    """When its forecast began, where the file says. Of two for one time, the newer is used."""
+    """When its forecast began, or else its file. Of two for one time, the newer is used."""
     grid: Grid
     read: Callable[[Array, Array], Array]
     """The values at some of the file's rows and columns."""

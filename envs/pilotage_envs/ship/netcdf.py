@@ -43,6 +43,7 @@ _UNITS = {
     "height": {r"m|met(er|re)s?": 1.0, "cm": 0.01, "ft|feet": 0.3048},
     "from": {r"deg(rees?)?(true)?": 1.0, r"rad(ians?)?": 180 / np.pi},
 }
+_PERIODS = ("step", "forecast_period", "leadtime")
 _FAILURES = (OSError, RuntimeError, ValueError, TypeError, OverflowError)
 
 
@@ -52,6 +53,9 @@ def netcdf_layers(file: Path) -> list[Layer]:
             dataset = xarray.open_dataset(
                 file, engine="netcdf4", cache=False, decode_timedelta=False
             )
+            if periods := [name for name in _PERIODS if name in dataset.variables]:
+                decoded = xarray.decode_cf(dataset[periods], decode_timedelta=True)
+                dataset = dataset.assign_coords({name: decoded[name].variable for name in periods})
     except _FAILURES as error:
         raise InputError(
             f"{file} cannot be read as NetCDF: it is damaged, or its times are not CF times."
@@ -60,7 +64,7 @@ def netcdf_layers(file: Path) -> list[Layer]:
     layers: list[Layer] = []
     try:
         for quantity, names in _NAMES.items():
-            found = (_at_surface(one) for one in _named(dataset, names.split()))
+            found = (_at_surface(quantity, one) for one in _named(dataset, names.split()))
             variable = next((one for one in found if one is not None), None)
             if variable is not None:
                 layers += _layers(file, quantity, variable)
@@ -89,13 +93,15 @@ def _named(dataset: Any, names: list[str]) -> Iterator[Any]:
                 yield variable
 
 
-def _at_surface(variable: Any) -> Any:
+def _at_surface(quantity: str, variable: Any) -> Any:
     """The variable 10 m above the sea or at its shallowest depth; None if it is only aloft."""
     if re.search(r"^[uv]?100|^[uv]200", variable.name):
         return None
+    placed = re.search("10|sfc|surface", variable.name.lower())
     for name, level in list(variable.coords.items()):
-        # xarray gives a scalar coordinate to every variable, so only a bare name is judged by it.
-        if name not in variable.dims and variable.name not in ("u", "v"):
+        # xarray gives a scalar coordinate to every variable, so it may be another's.
+        own = not placed and quantity.startswith("current" if name.startswith("depth") else "wind")
+        if name not in variable.dims and not own:
             continue
         if re.match(r"isobaric|pressure|plev|lev|hybrid|model_level", name):
             units = str(level.attrs.get("units")).lower()
@@ -122,13 +128,27 @@ def _coordinate(file: Path, variable: Any, word: str, units: str) -> Any:
     raise unsupported(file, f"a projected or rotated grid ({', '.join(variable.dims)})")
 
 
-def _times(file: Path, variable: Any) -> Any:
-    """The coordinate that says when each field is valid."""
-    times = {name: one for name, one in variable.coords.items() if one.dtype.kind == "M"}
-    for name in sorted(times, key=lambda name: (name != "valid_time", name not in variable.dims)):
-        if not np.isnat(times[name].values).any():
-            return times[name]
-    raise InputError(f"{file}: {variable.name} has no times in the standard calendar.")
+def _is_reference(times: Any) -> bool:
+    return bool(re.search("ref|init|run", f"{times.name} {times.attrs.get('standard_name')}"))
+
+
+def _times(file: Path, variable: Any) -> tuple[Any, Any]:
+    """When each field is valid, and when its forecast began: at the first, if none is given."""
+    coordinates = variable.coords.values()
+    dates, periods = (
+        [one for one in coordinates if one.dtype.kind == kind and not np.isnat(one.values).any()]
+        for kind in "Mm"
+    )
+    if not dates:
+        raise InputError(f"{file}: {variable.name} has no times in the standard calendar.")
+    dates.sort(key=lambda one: (one.name != "valid_time", _is_reference(one), -one.ndim))
+    valid, *others = dates
+    says_valid = valid.name == "valid_time" or valid.attrs.get("standard_name") == "time"
+    if periods and not (others or says_valid):
+        valid, others = valid + periods[0], [valid]
+    runs = [one for one in others if one.name == "time" or _is_reference(one)]
+    began = runs[0] if runs and set(runs[0].dims) <= set(valid.dims) else valid.min()
+    return valid.variable, began.variable.set_dims(valid.sizes)
 
 
 def _scale(file: Path, quantity: str, variable: Any) -> float:
@@ -146,18 +166,20 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
     if lat.dims == lon.dims:
         raise unsupported(file, "an unstructured or reduced grid")
     check_size(file, lat.size * lon.size)
-    grid, times = Grid(file, lat.values, lon.values), _times(file, variable)
+    grid, (times, began) = Grid(file, lat.values, lon.values), _times(file, variable)
     if times.size > MAX_FRAMES:
         raise InputError(f"{file} has over {MAX_FRAMES:,} steps. Cut out the times needed.")
     scale, plane = _scale(file, quantity, variable), (*lat.dims, *lon.dims)
     for name, size in variable.sizes.items():
         if name not in (*plane, *times.dims, "expver") and size > 1:
             raise InputError(f"{file}: {variable.name} has {size} values of {name}. Keep one.")
-    hours = (times.values - np.datetime64(0, "s")) / np.timedelta64(1, "h")
+    hours, issued = (
+        (one.values - np.datetime64(0, "s")) / np.timedelta64(1, "h") for one in (times, began)
+    )
     for index in np.ndindex(times.shape):
         when = dict(zip(times.dims, index, strict=True))
         read = functools.partial(_values, file, variable.variable, when, plane, scale)
-        yield Layer(quantity, float(hours[index]), -np.inf, grid, read)
+        yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read)
 
 
 def _values(
