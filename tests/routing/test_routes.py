@@ -13,7 +13,7 @@ from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.passages import GATES
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.seaways import Seaways
-from pilotage_envs.ship.shoals import shoals
+from pilotage_envs.ship.shoals import NARROWS, shoals
 from pilotage_envs.ship.sphere import distances_nm, to_points
 
 with (Path(__file__).parent / "published_distances.csv").open(encoding="utf-8") as stream:
@@ -72,6 +72,19 @@ def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
         track = calm.route(*ends, method="shortest").logbook.track[3:-3]
         assert not shapely.intersects_xy(shoals(), *track.T).any()
     assert distance_nm(calm.route("Ningbo", "Shanghai")) < 130
+
+
+@pytest.mark.parametrize(
+    ("narrows", "ends"),
+    [
+        ("Strait of Canso", ("USBOS", "CAQUE")),
+        ("Kalmar Sound", ("Lulea", "Kiel")),
+        ("Bali Strait", ("Port Hedland", "Singapore")),
+        ("San Juanico Strait", ("Qinzhou", "Lae")),
+    ],
+)
+def test_a_voyage_takes_no_short_cut_through_a_channel_for_coasters(calm, narrows, ends):
+    assert not any(crosses(calm.route(*ends), NARROWS[narrows]))
 
 
 @pytest.mark.parametrize("sea", [(43, 34), (40.8, 28), (58, 20), (27, 51), (20, 38.5), (42, 50.5)])

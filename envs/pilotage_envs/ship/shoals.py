@@ -1,4 +1,4 @@
-"""Large banks and reefs that routes keep off, since the coastline alone shows them as open sea.
+"""Banks, reefs and narrows that routes keep off, since the coastline alone shows them as sea.
 
 The outlines are model-drawn and rough, and the list is far from complete.
 """
@@ -70,9 +70,22 @@ SHOALS = {
                                             (149.8, -20.5), (151.2, -21.7), (152.3, -22.5)),
 }  # fmt: skip
 
+# A line across each channel that a lock, a bridge, its depth or its tides closes to ocean ships.
+NARROWS = {
+    "Strait of Canso": ((-61.5, 45.55), (-61.3, 45.73)),
+    "Kalmar Sound": ((16.15, 56.66), (16.55, 56.62)),
+    "Bali Strait": ((114.3, -8.15), (114.6, -8.2)),
+    "San Juanico Strait": ((124.8, 11.25), (125.15, 11.4)),
+    "Bárbara Channel": ((-72.5, -53.95), (-71.9, -54.05)),
+    "Cockburn Channel": ((-71.3, -54.2), (-71.0, -54.55)),
+    "Beagle Channel, in the west": ((-69.0, -54.8), (-69.0, -55.1)),
+}
+_BAR_DEG = 0.05
+
 
 @functools.cache
 def shoals() -> shapely.Geometry:
-    banks = shapely.MultiPolygon([shapely.Polygon(outline) for outline in SHOALS.values()])
+    bars = shapely.buffer(shapely.linestrings(list(NARROWS.values())), _BAR_DEG, cap_style="flat")
+    banks = shapely.MultiPolygon([*map(shapely.Polygon, SHOALS.values()), *bars])
     shapely.prepare(banks)
     return banks
