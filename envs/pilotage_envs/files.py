@@ -10,6 +10,8 @@ import platformdirs
 
 from pilotage_envs.errors import InputError
 
+NATURAL_EARTH = Path(__file__).parent / "ship" / "data" / "ne_50m_land.zip"
+
 
 def cache_folder() -> Path:
     """Where compiled kernels and prepared charts are kept. Deleting it loses nothing."""
@@ -18,7 +20,7 @@ def cache_folder() -> Path:
 
 def checked_output(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
     """The file that `-o` names. Call it before long work, so that a slip costs no time."""
-    file = Path(path)
+    file = Path(path).expanduser()
     if file.suffix.lower() not in suffixes:
         raise InputError(f"{file}: the suffix picks the format. Use {', '.join(suffixes)}.")
     if file.is_dir():

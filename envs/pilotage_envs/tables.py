@@ -39,9 +39,10 @@ def read_table(path: Path, layouts: Sequence[Columns]) -> Table | None:
                 for layout in layouts:
                     found = [_places(names, choices) for choices in layout]
                     if all(len(places) == 1 for places in found):
+                        columns = [places[0] for places in found]
                         numbered = ((lines.line_num, row) for row in lines)
-                        rows = list(_filled(path, numbered, len(names)))
-                        return Table(layout, names, [places[0] for places in found], rows)
+                        rows = list(_filled(path, numbered, len(names), columns))
+                        return Table(layout, names, columns, rows)
                 if lines.line_num > _TITLE_LINES:
                     break
     except csv.Error as error:
@@ -55,10 +56,13 @@ def _places(names: list[str], choices: Sequence[str]) -> list[int]:
 
 
 def _filled(
-    path: Path, rows: Iterator[tuple[int, list[str]]], width: int
+    path: Path, rows: Iterator[tuple[int, list[str]]], width: int, wanted: list[int]
 ) -> Iterator[tuple[int, list[str]]]:
     for line, row in rows:
-        if "".join(row).strip() and not row[0].startswith("# "):
+        if row and row[0].startswith("# "):
+            if min(wanted) > 0 and len(row) == width and all(row[k].strip() for k in wanted):
+                raise InputError(f"{path}, line {line}: a comment or a row? Delete it, or its #.")
+        elif "".join(row).strip():
             if "".join(row[width:]).strip():
                 raise InputError(f"{path}, line {line}: more fields than the header has.")
             yield line, row + [""] * (width - len(row))

@@ -37,7 +37,7 @@ def register(subparsers: Any) -> None:
     add("--moves", type=int, choices=(4, 8, 16), help="neighbours (default: 8; classic: 4)")
     add("--max-slope", dest="max_slope_deg", type=float, metavar="DEG", help="default: 45")
     add("--allow-water", action="store_true", default=None, help="cross large, exactly flat areas")
-    add("--avoid", metavar="FILE", help="a vector file of areas to keep out of")
+    add("--avoid", action="append", metavar="FILE", help="areas to keep out of; repeatable")
 
     add = parser.add_argument_group("answer").add_argument
     add("--method", choices=("qlearning", "policy", "optimal"), help="default: qlearning")

@@ -1,11 +1,10 @@
 """The files that `-o` names."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import replacing
+from pilotage_envs.files import checked_output, replacing
 from pilotage_envs.terrain import writers
 from pilotage_envs.terrain.route import Route
 from pilotage_envs.terrain.site import Site
@@ -14,15 +13,15 @@ GEOJSON, GEOTIFF, PICTURES = (".geojson", ".json"), (".tif", ".tiff"), (".png", 
 SUFFIXES = (*GEOJSON, ".gpx", *GEOTIFF, *PICTURES)
 
 
-def check(path: Path, site: Site, inputs: Iterable[Any]) -> None:
+def checked(name: Any, site: Site, trail: Any) -> Path:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
-    frame = site.raster.grid.frame
-    if path.suffix.lower() not in SUFFIXES or path.is_dir():
-        raise InputError(f"{path}: an output is a file that ends in {', '.join(SUFFIXES)}.")
-    if path.exists() and any(file and path.samefile(file) for file in inputs):
+    path, frame = checked_output(name, SUFFIXES), site.raster.grid.frame
+    inputs = *site.raster.files, site.settings.points, *site.settings.avoid, trail
+    if path.exists() and any(one and Path(one).exists() and path.samefile(one) for one in inputs):
         raise InputError(f"{path} is one of the inputs. Choose another name for the output.")
     if path.suffix.lower() == ".gpx" and frame.crs is None:
         raise InputError(f"{path}: GPX needs latitudes, and the raster has no CRS. Set --crs.")
+    return path
 
 
 def write(path: Path, site: Site, answer: dict[str, Any], routes: dict[str, Route | None]) -> None:

@@ -21,7 +21,7 @@ from pilotage_envs.terrain.raster import SAMPLE_PLACES
 from pilotage_envs.terrain.route import Route
 from pilotage_envs.terrain.settings import TerrainSettings
 from pilotage_envs.terrain.site import Site
-from pilotage_envs.terrain.trail import compare, trail_on
+from pilotage_envs.terrain.trail import compare, end_notes, trail_on
 
 METHODS = ["qlearning", "policy", "optimal"]
 File = str | os.PathLike[str]
@@ -34,7 +34,7 @@ def route(
     policy: Policy | File | None = None,
     truth: File | None = None,
     buffers: Sequence[int] = (2, 5),
-    out: Sequence[File] = (),
+    out: File | Sequence[File] | None = None,
     seed: int = 0,
     learning: Mapping[str, Any] | None = None,
     **world: Any,
@@ -49,15 +49,13 @@ def route(
     learner = QSettings.parse(learning or {})
     pilot = Policy.for_world("terrain", policy) if method == "policy" else None
     site = Site.open(_settings({**world, "dem": dem}, pilot))
-    files = [Path(out)] if isinstance(out, str | os.PathLike) else [Path(file) for file in out]
-    inputs = site.settings.dem, site.settings.points, site.settings.avoid, truth
-    for file in files:
-        outputs.check(file, site, inputs)
+    names = [out] if isinstance(out, str | os.PathLike) else out or ()
+    files = [outputs.checked(name, site, truth) for name in names]
     trail = trail_on(site, Path(truth)) if truth else None
 
     course, cells, whole_raster = plan(site)
     found = best = Route.along(course, cells)
-    notes, steps = list(site.raster.notes), None
+    notes, steps = [*site.notes, *(end_notes(site, trail) if trail else ())], None
     if not whole_raster:
         notes.append(f"The search stopped at {MAX_CELLS:,} cells. A wider detour may cost less.")
     try:

@@ -119,7 +119,7 @@ def test_options_lift_barriers_and_corners_work(answer, island):
         ("--from here --to there", 2, "not a place"),
         ("", 2, "Give the route's points"),
         ("--from 900,100 --to 900,200 --max-slope 0", 2, "greater than 0"),
-        ("--from 900,100 --to 900,200 -o route.doc", 2, "ends in"),
+        ("--from 900,100 --to 900,200 -o route.doc", 2, "Use .geojson, "),
         ("--from 900,100 --to 900,200 -o route.gpx", 2, "GPX needs latitudes"),
         ("--from 900,100 --to 900,200 -o island.tif", 2, "one of the inputs"),
     ],

@@ -11,6 +11,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.files import NATURAL_EARTH
 from pilotage_envs.jit import pretyped
 from pilotage_envs.ship import passages
 from pilotage_envs.ship.coast import Coast
@@ -30,7 +31,6 @@ from pilotage_envs.ship.wayfinding import (
 from pilotage_envs.store import stored
 
 _HERE = Path(__file__).parent
-NATURAL_EARTH = _HERE / "data" / "ne_50m_land.zip"
 _SURVEY_CODE = ("coast", "corners", "land", "passages", "sphere", "survey")
 
 

@@ -13,6 +13,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.terrain import surface
 from pilotage_envs.terrain.dynamics import COSTS, MOVES, PAD, Board, measure
 from pilotage_envs.terrain.ground import Ground
+from pilotage_envs.terrain.seabed import seabed
 from pilotage_envs.terrain.settings import TerrainSettings
 
 
@@ -41,7 +42,7 @@ class Course:
 
         barriers = (slope_deg > rules.max_slope_deg).astype(np.uint8)
         if not rules.allow_water and ground.grid.frame.on_earth:
-            barriers[surface.water(ground.height_m, cell_size_m)] = Barrier.WATER
+            barriers[surface.water(ground.height_m, cell_size_m) | seabed(ground)] = Barrier.WATER
         if len(avoid):
             outside = geometry_mask(avoid, barriers.shape, ground.transform, all_touched=True)
             barriers[~outside] = Barrier.AVOIDED

@@ -46,11 +46,15 @@ class Frame:
 
     def from_crs(self, source: CRS | None, xy: Array) -> Array:
         """Points (n, 2) in `source` as map coordinates. With no `source`, they are already."""
-        if source is None or self.crs is None:
-            return xy
-        if source.is_geographic and not self.on_earth:
-            source = self.degrees  # GeoJSON and GPX claim WGS 84 on any body
-        return _transformed(source, self.crs, xy)
+        return _transformed(self._meant(source), self.crs, xy) if source and self.crs else xy
+
+    def to_crs(self, target: CRS | None, xy: Array) -> Array:
+        """The inverse of `from_crs`."""
+        return _transformed(self.crs, self._meant(target), xy) if target and self.crs else xy
+
+    def _meant(self, crs: CRS) -> CRS | None:
+        """GeoJSON and GPX claim WGS 84 on any body."""
+        return self.degrees if crs.is_geographic and not self.on_earth else crs
 
     def lonlat(self, xy: Array) -> Array:
         """Map coordinates (n, 2) as longitude and latitude. A plain grid keeps its x and y."""

@@ -1,5 +1,6 @@
 """Elevation rasters, read a window at a time, in metres."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,8 +21,9 @@ from pilotage_envs.terrain.ground import MAX_CELLS, Grid, Ground, Window
 
 SAMPLE_PLACES = ((36.5300, -84.1700), (36.5000, -84.2050), (36.4850, -84.2308))
 """A climb on the sample, from the valley to its highest point."""
-USUAL_VOIDS = (-32768, -32767, -9999)
+USUAL_VOIDS = (-999_999, -99_999, -32_768, -32_767, -9999, -999, 32_767, 65_535, 99_999)
 MAX_HEIGHT_M = 1e7
+EARTHS_TOP_M = 9000
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Raster:
     heights_m: Callable[[Window], Array]
     notes: tuple[str, ...] = ()
     """What had to be assumed."""
+    files: tuple[str, ...] = ()
+    """All that it is read from, such as the tiles of a mosaic."""
 
     @classmethod
     def of(cls, name: str, height_m: Array, transform: Affine, crs: CRS | None = None) -> Self:
@@ -64,9 +68,10 @@ def open_raster(path: Path, crs: str | None = None, height_unit: str | None = No
     notes: list[str] = []
     with _opened(path) as file:
         _check_is_a_model(path, file)
-        stated = parse_crs(crs) if crs else CRS(file.crs.to_wkt()) if file.crs else None
-        frame = _frame(path, file, stated, notes)
-        unit_m = _height_unit_m(path, height_unit or file.units[0], stated, frame)
+        systems = [parse_crs(one) for one in (crs, file.crs and file.crs.to_wkt()) if one]
+        frame = _frame(path, file, systems[0] if systems else None, notes)
+        unit = height_unit or file.units[0] or _arcinfo_unit(file.files)
+        unit_m, files = _height_unit_m(path, unit, systems, frame), tuple(file.files)
         scale, offset = file.scales[0] * unit_m, file.offsets[0] * unit_m
         shape, (a, b, c, d, e, f) = file.shape, file.transform[:6]
     south_up = e > 0
@@ -79,14 +84,28 @@ def open_raster(path: Path, crs: str | None = None, height_unit: str | None = No
         with _opened(path) as file:
             band = file.read(1, window=(rows, (left, right)), masked=True)
             void = np.ma.getmaskarray(band)
-            if file.nodata is None and frame.on_earth:
+            if frame.on_earth and (file.nodata is None or file.scales[0] == 1):
                 void |= np.isin(band.data, USUAL_VOIDS)
         with np.errstate(over="ignore", invalid="ignore"):
             height = band.data.astype(np.float32) * np.float32(scale) + np.float32(offset)
         height[void | (np.abs(height) > MAX_HEIGHT_M)] = np.nan
+        if frame.crs and frame.on_earth:
+            _void_above_earth(path, height)
         return height[::-1] if south_up else height
 
-    return Raster(Grid(str(path), shape, Affine(a, b, c, d, e, f), frame), heights_m, tuple(notes))
+    grid = Grid(str(path), shape, Affine(a, b, c, d, e, f), frame)
+    return Raster(grid, heights_m, tuple(notes), files)
+
+
+def _void_above_earth(path: Path, height_m: Array) -> None:
+    """A few such cells are spikes, and one value is a void. More are in another unit."""
+    above = height_m > EARTHS_TOP_M
+    if np.count_nonzero(above) > above.size / 100 and np.ptp(height_m[above]):
+        raise InputError(
+            f"{path}: its heights reach {np.nanmax(height_m):,.0f} m, above any on Earth."
+            " If they are in feet, add --height-unit ft."
+        )
+    height_m[above] = np.nan
 
 
 @contextmanager
@@ -97,12 +116,14 @@ def _opened(path: Path) -> Iterator[Any]:
             with rasterio.open(path.absolute()) as file:
                 yield file
     except rasterio.errors.RasterioError as error:
-        hgt = path.suffix.lower() == ".hgt"
-        hint = " An .hgt file needs its tile's name, like N35E052.hgt." if hgt else ""
+        hints = {".hgt": " It needs its tile's name, like N35E052.hgt.", ".gz": " Unpack it first."}
+        hint = hints.get(path.suffix.lower(), "")
         raise InputError(f"{path} is damaged, or is not a raster that GDAL reads.{hint}") from error
 
 
 def _check_is_a_model(path: Path, file: Any) -> None:
+    if lost := [name for name in file.files if "/vsi" not in name and not Path(name).exists()]:
+        raise InputError(f"{path} needs {lost[0]}, which is missing.")
     if file.count == 0:
         raise InputError(f"{path} holds several rasters. Extract the heights with gdal_translate.")
     if file.count >= 3 and file.colorinterp[0] == ColorInterp.red:
@@ -127,10 +148,19 @@ def _frame(path: Path, file: Any, crs: CRS | None, notes: list[str]) -> Frame:
     return Frame(crs.to_2d() if crs.is_geographic or crs.is_projected else None, unit_m)
 
 
-def _height_unit_m(path: Path, unit: str | None, crs: CRS | None, frame: Frame) -> float:
-    if unit and unit.strip().lower() not in ("unknown", "unspecified", "none", "elevation"):
+def _arcinfo_unit(files: list[str]) -> str | None:
+    """GDAL passes over the `Zunits` of an ArcInfo projection file."""
+    for file in map(Path, files):
+        if file.suffix.lower() == ".prj" and file.is_file():
+            stated = re.search(r"(?im)^zunits\s+([a-z]+)", file.read_text("latin-1"))
+            return stated and stated[1]
+    return None
+
+
+def _height_unit_m(path: Path, unit: str | None, systems: list[CRS], frame: Frame) -> float:
+    if unit and unit.strip().lower() not in ("unknown", "unspecified", "no", "none", "elevation"):
         return _length_m(path, unit)
-    for axis in crs.axis_info if crs else ():
+    for axis in (axis for crs in systems for axis in crs.axis_info):
         if axis.direction == "up":
             return float(axis.unit_conversion_factor)
     if frame.unit_m != 1:

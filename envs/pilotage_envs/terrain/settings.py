@@ -1,5 +1,6 @@
 """The terrain world's settings."""
 
+import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -61,8 +62,8 @@ class TerrainSettings(WorldSettings):
     """The same as (lat, lon) pairs. With neither, each episode draws a start and a goal."""
     points_crs: str | None = None
     """The coordinate system of `points`, where the file states none."""
-    avoid: Path | None = None
-    """A vector file of areas and lines that are barriers."""
+    avoid: tuple[Path, ...] = ()
+    """One or more vector files of areas and lines that are barriers."""
 
     cost: Literal["tobler", "minetti", "classic"] = "tobler"
     """Hours of hiking, kJ per kg of body mass, or the score of `classic`."""
@@ -90,6 +91,17 @@ class TerrainSettings(WorldSettings):
     """After this many steps of a batch, drawn journeys time out and the next are on a new
     landscape, or on a raster to new goals for `reward.guide`."""
     reward: Reward = Reward()
+
+    @pydantic.field_validator("avoid", mode="before")
+    @classmethod
+    def _any_number_of_files(cls, given: Any) -> Any:
+        return (given,) if isinstance(given, str | os.PathLike) else given or ()
+
+    @pydantic.field_validator("crs", "points_crs", mode="before")
+    @classmethod
+    def _crs_as_text(cls, given: Any) -> Any:
+        """An EPSG number, or the object of rasterio or pyproj."""
+        return given if given is None else str(given)
 
     @pydantic.model_validator(mode="before")
     @classmethod

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import shapely
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain import vectors
+from pilotage_envs.terrain.areas import read_areas
 from pilotage_envs.terrain.course import Barrier, Course
 from pilotage_envs.terrain.frame import parse_crs
 from pilotage_envs.terrain.generator import SCENERY
@@ -21,7 +21,7 @@ MAX_POINTS = 100
 MARGIN_CELLS = 64
 UNFIT = {
     Barrier.STEEP: "is on ground of {slope:.1f}°. Move it, or raise --max-slope.",
-    Barrier.WATER: "is on water (a large, exactly flat area). Move it, or add --allow-water.",
+    Barrier.WATER: "is on water (a large flat, or the sea's bed). Move it, or add --allow-water.",
     Barrier.AVOIDED: "is in an area to avoid. Move it, or change the areas.",
     Barrier.EDGE: "is on the raster's edge, which is deadly. Move it, or use a walker's cost.",
     Barrier.VOID: "is on a void, where there is no height. Move it, or fill the voids.",
@@ -35,6 +35,8 @@ class Site:
     points: Array
     """The cells of the start, the checkpoints and the goal; empty where journeys are drawn."""
     avoid: Any = ()
+    notes: tuple[str, ...] = ()
+    """What the user may not expect of the files."""
 
     @classmethod
     def open(cls, settings: TerrainSettings) -> Self:
@@ -55,8 +57,12 @@ class Site:
             points = _cells_of_places(grid, np.array(places))
         elif settings.view == "cell":
             raise InputError("A table learns one journey. Set world.points or world.places.")
-        avoid = vectors.read_areas(settings.avoid, grid.frame) if settings.avoid else ()
-        return cls(settings, raster, points, shapely.transform(avoid, grid.unwrapped))
+        areas = {file: read_areas(file, grid) for file in settings.avoid}
+        missing = [
+            f"No shape in {file} is on {grid.name}." for file in areas if not len(areas[file])
+        ]
+        avoid = [shape for shapes in areas.values() for shape in shapes]
+        return cls(settings, raster, points, avoid, (*raster.notes, *missing))
 
     @property
     def stops(self) -> Array:
@@ -113,7 +119,7 @@ def _cells_of_points(grid: Grid, xy: Array, source: str) -> Array:
         if grid.frame.crs is None:
             hint = "It has no CRS: give points in its own units, or set --crs."
         elif not source:
-            hint = "A place is lat,lon in degrees."
+            hint = "A place is lat,lon in degrees. Join several tiles with gdalbuildvrt."
         raise InputError(
             f"{source}{point_name(off[0], len(xy))} is off {grid.name},"
             f" which covers {grid.extent()}.\n{hint}"

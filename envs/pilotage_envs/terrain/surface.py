@@ -57,6 +57,10 @@ def slope_deg(grades: Array) -> Array:
     return np.degrees(np.arctan(slope, out=slope), out=slope)
 
 
+def least_water_cells(cell_size_m: Array) -> int:
+    return max(WATER_CELLS, int(WATER_AREA_M2 / np.median(cell_size_m.prod(axis=1))))
+
+
 def water(height_m: Array, cell_size_m: Array) -> Array:
     """Where the ground belongs to a large, exactly flat area in a basin or at sea level."""
     z = np.pad(height_m, 1, constant_values=np.nan)
@@ -65,9 +69,10 @@ def water(height_m: Array, cell_size_m: Array) -> Array:
     inner[1:-1, 1:-1] = True
     for r, c in np.ndindex(3, 3):
         inner[1:-1, 1:-1] &= z[r : r + rows, c : c + columns] == height_m
-    needed = max(WATER_CELLS, int(WATER_AREA_M2 / np.median(cell_size_m.prod(axis=1))))
     wet, queue = np.zeros(z.shape, bool), np.empty(z.size, np.int32)
-    _flood(z.ravel(), columns + 2, inner.ravel(), needed, queue, wet.ravel())
+    _flood(
+        z.ravel(), columns + 2, inner.ravel(), least_water_cells(cell_size_m), queue, wet.ravel()
+    )
     return wet[1:-1, 1:-1]
 
 

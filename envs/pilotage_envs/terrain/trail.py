@@ -9,11 +9,12 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.ground import Window
-from pilotage_envs.terrain.route import Route, gap_free
+from pilotage_envs.terrain.route import Route, gap_free, without_repeats
 from pilotage_envs.terrain.site import Site
 from pilotage_envs.terrain.vectors import read_trail
 
 MAX_TRAIL_CELLS = 1_000_000
+_NEAR_SHARE = 0.05
 NO_BARRIERS = {"max_slope_deg": 90.0, "allow_water": True, "deadly_edges": False, "slip": 0.0}
 
 
@@ -34,18 +35,31 @@ def trail_on(site: Site, path: Path) -> Route:
 
 
 def _without_corners(cells: Array) -> Array:
-    """A dense GPS track enters cells by their sides. Its stairs become diagonal moves."""
+    """A dense GPS track enters cells by their sides, and flickers between two that it runs along.
+
+    Its stairs become diagonal moves, and its flickers none.
+    """
     kept = [0]
     for i in range(1, len(cells) - 1):
-        if abs(cells[i + 1] - cells[kept[-1]]).max() != 1:
+        if abs(cells[i + 1] - cells[kept[-1]]).max() > 1:
             kept.append(i)
-    return cells[[*kept, -1]]
+    return without_repeats(cells[[*kept, -1]])
 
 
 def _with_corners(cells: Array) -> Array:
     diagonal = np.flatnonzero(np.diff(cells, axis=0).all(axis=1))
     corners = np.column_stack([cells[diagonal + 1, 0], cells[diagonal, 1]])
     return np.insert(cells, diagonal + 1, corners, axis=0)
+
+
+def end_notes(site: Site, trail: Route) -> list[str]:
+    """A trail that is another journey, such as there and back, has another cost."""
+    apart_m = site.raster.grid.distance_m(trail.cells[[0, -1]], site.points[[0, -1]])
+    return [
+        f"The trail {end} {metres:,.0f} m from the {point}, so it is another journey."
+        for end, point, metres in zip(("begins", "ends"), ("start", "goal"), apart_m, strict=True)
+        if metres > _NEAR_SHARE * trail.distance_m[-1]
+    ]
 
 
 def compare(route: Route, trail: Route, buffers: tuple[int, ...]) -> dict[str, Any]:

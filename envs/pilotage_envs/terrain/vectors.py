@@ -1,7 +1,6 @@
-"""Readers for points, trails and areas. Each gives map coordinates in the raster's frame."""
+"""Readers for points and trails. Each gives map coordinates in the raster's frame."""
 
-import json
-import warnings
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,114 +10,96 @@ from pyproj import CRS
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.positions import EXAMPLES, position_in
 from pilotage_envs.tables import number, read_table
+from pilotage_envs.terrain.features import VECTORS, check_file, read_layers
 from pilotage_envs.terrain.frame import Frame
 
-MAX_BYTES = 50 << 20
 TABLES = (".csv", ".tsv", ".txt")
-VECTORS = (".geojson", ".json", ".gpx", ".shp", ".zip", ".gpkg", ".kml")
 DEGREE_COLUMNS = (("lon", "lng", "long", "longitude"), ("lat", "latitude"))
-MAP_COLUMNS = (("x", "easting"), ("y", "northing"))
+MAP_COLUMNS = (("x", "easting", "point_x", "xcoord"), ("y", "northing", "point_y", "ycoord"))
+_SAME_PLACE_M = 200
+_MOST_GAPS = 0.25
+"""Of the length of a trail's lines."""
 
 
 def parse_place(text: str) -> tuple[float, float]:
-    """`lat,lon` as two numbers."""
     try:
-        lat, lon = text.strip("()[] ").split(",")
+        lat, lon = text.split(",")
         return number(lat, "NS"), number(lon, "EW")
     except ValueError:
-        raise InputError(f"{text!r} is not a place. Write lat,lon, like 35.88,52.12.") from None
+        if place := position_in(text):
+            return place
+    raise InputError(f"{text!r} is not a place. {EXAMPLES}")
 
 
 def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     """The points (n, 2) of a file, in its order or that of its `order` field."""
-    _check(path, VECTORS + TABLES)
+    check_file(path, VECTORS + TABLES)
     if path.suffix.lower() in TABLES:
-        xy, in_degrees = _table(path)
+        xy, in_degrees = _table(path, bool(crs and crs.is_projected))
         return frame.from_crs(crs or (frame.degrees if in_degrees else None), xy)
-    features = _features(path, ("route_points", "waypoints"))
-    features = features[features.geom_type.isin(["Point", "MultiPoint"])]
-    if features.empty:
+    layers = read_layers(path, ("route_points", "waypoints"))
+    if path.suffix.lower() == ".gpx" and layers and "LineString" in set(layers[0].geom_type):
+        routes = _vertices(layers[0].geometry, layers[0].crs, frame)
+        if _gaps_m(routes, frame).max(initial=0) > _SAME_PLACE_M:
+            raise InputError(f"{path} has {len(routes)} routes that do not join. Keep one.")
+        return np.concatenate(routes)
+    layers = [points for layer in layers if len(points := _of_kind(layer, "Point"))]
+    if not layers:
         raise InputError(f"{path} has no points. Give the start, any checkpoints and the goal.")
-    if order := [name for name in features.columns if name.strip().lower() == "order"]:
-        features = features.iloc[_ranks(path, list(features[order[0]]))]
-    return frame.from_crs(crs or features.crs, shapely.get_coordinates(features.geometry))
+    parts = [xy for one in layers for xy in _vertices(one.geometry, crs or one.crs, frame)]
+    orders = [one[name] for one in layers for name in one if name.strip().lower() == "order"]
+    if len(orders) == len(layers):
+        parts = [parts[k] for k in _ranks(path, [value for order in orders for value in order])]
+    elif layers[1:]:
+        raise InputError(f"{path} has points in several layers. Keep one, or add an order field.")
+    return np.concatenate(parts)
 
 
 def read_trail(path: Path, frame: Frame) -> Array:
     """The vertices (n, 2) of a line. Parts that do not meet are joined in the file's order."""
-    _check(path, VECTORS + TABLES)
+    check_file(path, VECTORS + TABLES)
     if path.suffix.lower() in TABLES:
         return read_points(path, frame)
-    features = _features(path, ("tracks", "routes"))
-    lines = shapely.get_parts(features.geometry[features.geom_type.str.endswith("LineString")])
-    if not len(lines):
+    layers = read_layers(path, ("track_points", "route_points"))
+    parts = [
+        xy
+        for layer in layers[: 1 if path.suffix.lower() == ".gpx" else None]
+        for xy in _vertices(_of_kind(layer, "LineString").geometry.explode(), layer.crs, frame)
+    ]
+    if not parts:
         raise InputError(f"{path} has no line or track to take as the trail.")
-    merged = shapely.line_merge(shapely.multilinestrings(lines))
-    whole = merged if merged.geom_type == "LineString" else lines
-    return frame.from_crs(features.crs, shapely.get_coordinates(whole))
-
-
-def read_areas(path: Path, frame: Frame) -> Array:
-    """All the shapes of a file."""
-    _check(path, VECTORS)
-    features = _features(path, ("tracks", "routes", "waypoints"))
-    if features.empty:
-        raise InputError(f"{path} has no shapes to avoid.")
-    shapes = features.geometry.to_numpy()
-    # Long sides bend when they change projection.
-    shapes = shapely.segmentize(shapes, np.maximum(shapely.length(shapes) / 200, 1e-9))
-    return shapely.transform(shapes, lambda xy: frame.from_crs(features.crs, xy))
-
-
-def _check(path: Path, suffixes: tuple[str, ...]) -> None:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file.")
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: give a file that ends in one of {', '.join(suffixes)}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Clip it to the area.")
-
-
-def _features(path: Path, gpx_layers: tuple[str, ...]) -> Any:
-    """A GeoDataFrame of all the file's layers; for GPX, of the first of `gpx_layers` in use."""
-    import geopandas
-    import pandas
-
-    is_gpx = path.suffix.lower() == ".gpx"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            listed = geopandas.list_layers(path.absolute()).dropna()
-            names = gpx_layers if is_gpx else listed["name"]
-            layers = [geopandas.read_file(path.absolute(), layer=name) for name in names]
-            used = [layer for layer in layers if len(layer)] or layers
-            features = used[0] if is_gpx else pandas.concat(used, ignore_index=True)
-            broken = np.flatnonzero(shapely.is_missing(features.geometry.to_numpy()))
-    except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
-        cause = str(error).splitlines()[0].split(";")[0].replace(str(path.absolute()), path.name)
+    merged = shapely.line_merge(shapely.MultiLineString(parts))
+    if merged.geom_type == "LineString":
+        return shapely.get_coordinates(merged)
+    whole, gaps_m = np.concatenate(parts), _gaps_m(parts, frame).sum()
+    if gaps_m > _MOST_GAPS * (frame.distance_m(whole[:-1], whole[1:]).sum() - gaps_m):
         raise InputError(
-            f"{path} cannot be read: {cause[:160].rstrip('.')}.\n"
-            "Check that it is whole, well formed and, if it is text, saved as UTF-8."
-        ) from error
-    if broken.size:
-        raise InputError(f"{path}: feature {broken[0] + 1} has no valid geometry. Mend or drop it.")
-    if len(features) < _features_listed(path):
-        raise InputError(f'{path}: one of its features does not have "type": "Feature".')
-    return features[~features.geometry.is_empty]
+            f"{path}: in the file's order, its {len(parts)} lines leave gaps of {gaps_m:,.0f} m."
+            " Sort or join them, or keep one."
+        )
+    return whole
 
 
-def _features_listed(path: Path) -> int:
-    """The length of a GeoJSON file's list, of which GDAL skips a faulty item without a word."""
-    try:
-        return len(json.loads(path.read_bytes())["features"])
-    except (ValueError, KeyError, TypeError):
-        return 0
+def _of_kind(layer: Any, kind: str) -> Any:
+    return layer[layer.geom_type.str.endswith(kind)]
 
 
-def _table(path: Path) -> tuple[Array, bool]:
+def _vertices(shapes: Any, crs: CRS | None, frame: Frame) -> list[Array]:
+    """Each shape's."""
+    xy = frame.from_crs(crs, shapely.get_coordinates(shapes))
+    return np.split(xy, shapely.get_num_coordinates(shapes.to_numpy()).cumsum())[:-1]
+
+
+def _gaps_m(parts: list[Array], frame: Frame) -> Array:
+    ends = np.reshape([(before[-1], after[0]) for before, after in pairwise(parts)], (-1, 2, 2))
+    return frame.distance_m(ends[:, 0], ends[:, 1])
+
+
+def _table(path: Path, map_first: bool) -> tuple[Array, bool]:
     """A table's (x, y) or (lon, lat) rows, and whether they are the latter."""
-    table = read_table(path, (DEGREE_COLUMNS, MAP_COLUMNS))
+    table = read_table(path, (DEGREE_COLUMNS, MAP_COLUMNS)[:: -1 if map_first else 1])
     if table is None:
         raise InputError(
             f"{path} needs a header with one lat and one lon column (or x and y),"
