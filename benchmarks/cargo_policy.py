@@ -36,7 +36,7 @@ def blind_map(random: np.random.Generator) -> CargoMap | None:
     ]
     if not boxes:
         return None
-    box = random.choice(boxes)
+    box = boxes[random.integers(len(boxes))]
     top, left = random.integers(grid.shape - box + 1)
     grid[top : top + box[0], left : left + box[1]] = TARGET
     for cargo, size in enumerate(sizes, 1):

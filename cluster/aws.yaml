@@ -47,6 +47,7 @@ file_mounts:
   ~/pilotage/envs: envs
   ~/pilotage/pilotage: pilotage
   ~/pilotage/tune: tune
+  ~/pilotage/.python-version: .python-version
   ~/pilotage/README.md: README.md
   ~/pilotage/constraints.txt: constraints.txt
   ~/pilotage/pyproject.toml: pyproject.toml

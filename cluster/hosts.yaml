@@ -1,4 +1,4 @@
-# Your own Linux hosts, reached over SSH. Each needs rsync and Python 3.11 or later.
+# Your own Linux hosts, reached over SSH. Each needs rsync and a python3 to install with.
 # Fill in the addresses, the user and the key. Ray's ports are open to the hosts' network.
 cluster_name: pilotage
 auth_mode: token
@@ -19,6 +19,7 @@ file_mounts:
   ~/pilotage/envs: envs
   ~/pilotage/pilotage: pilotage
   ~/pilotage/tune: tune
+  ~/pilotage/.python-version: .python-version
   ~/pilotage/README.md: README.md
   ~/pilotage/constraints.txt: constraints.txt
   ~/pilotage/pyproject.toml: pyproject.toml

@@ -1,5 +1,5 @@
 # From the top of the checkout: docker build -f docker/Dockerfile -t pilotage .
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-trixie
 FROM ${BASE}
 
 RUN useradd --create-home --uid 1000 pilot && install -d -o pilot /work /work/runs
@@ -7,10 +7,11 @@ COPY pyproject.toml constraints.txt README.md /opt/pilotage/
 COPY envs /opt/pilotage/envs
 COPY pilotage /opt/pilotage/pilotage
 COPY tune /opt/pilotage/tune
-# rasterio's wheel needs libexpat, and KubeRay's health checks need wget.
-RUN apt-get update && apt-get install -y --no-install-recommends libexpat1 wget \
-    && rm -rf /var/lib/apt/lists/* \
-    && pip install --no-cache-dir --constraint /opt/pilotage/constraints.txt /opt/pilotage
+# rasterio's wheel needs libexpat, KubeRay's health checks wget, and the building of Box2D g++.
+RUN apt-get update && apt-get install -y --no-install-recommends libexpat1 wget g++ \
+    && pip install --no-cache-dir --constraint /opt/pilotage/constraints.txt /opt/pilotage \
+    && bash /opt/pilotage/envs/box2d.sh "$(command -v pip)" \
+    && apt-get purge -y --auto-remove g++ && rm -rf /var/lib/apt/lists/*
 
 USER 1000
 WORKDIR /work

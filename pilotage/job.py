@@ -59,7 +59,7 @@ class Job:
         preset: str | None = None,
         settings: Mapping[str, Any] | None = None,
         **fields: Any,
-    ) -> "Job":
+    ) -> Job:
         """Lay `settings` over the preset and the recipe's defaults, and check them."""
         recipe = recipe_for(world)
         if preset is not None and preset not in recipe.presets:
@@ -84,7 +84,7 @@ class Job:
         """The world's settings at a stage of its curriculum."""
         return self.world if stage is None else self.world.model_copy(update={"stage": stage})
 
-    def replace(self, **changes: Any) -> "Job":
+    def replace(self, **changes: Any) -> Job:
         return dataclasses.replace(self, **changes)
 
     @cached_property

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,8 +21,6 @@ onnxruntime.disable_telemetry_events()
 FORMAT = 1
 MAX_BYTES = 1 << 30
 BUNDLED = Path(__file__).with_name("policies")
-
-W = TypeVar("W", bound=WorldSettings)
 
 
 class Policy:
@@ -74,7 +72,7 @@ class Policy:
         return cls.load(file)
 
     @classmethod
-    def for_world(cls, world: str, policy: "Policy | str | os.PathLike[str] | None") -> "Policy":
+    def for_world(cls, world: str, policy: Policy | str | os.PathLike[str] | None) -> Policy:
         """The given policy or file, or else the bundled one. Refuses another world's."""
         if not isinstance(policy, Policy):
             policy = cls.bundled(world) if policy is None else cls.load(policy)
@@ -82,7 +80,7 @@ class Policy:
             raise InputError(f"{policy.name} is a policy for {policy.world}, not for {world}.")
         return policy
 
-    def fit(self, kind: type[W], values: dict[str, Any] | None = None) -> W:
+    def fit[W: WorldSettings](self, kind: type[W], values: dict[str, Any] | None = None) -> W:
         """World settings from `values` and this policy's own. Refuses values that contradict it."""
         own = kind.parse(self.settings, f"{self.name}: ").policy_settings()
         settings = kind.parse({**own, **(values or {})}, "world.")

@@ -74,7 +74,7 @@ class Recipe:
     search_episodes: int = 0
     """More of them for a search with long rungs, if its trials are too close for those to rank."""
     test_episodes: int = 100
-    draw: "Callable[[Policy, Any], Figure] | None" = None
+    draw: Callable[[Policy, Any], Figure] | None = None
     """A picture of a policy at work, given the world's settings."""
     mirror: Callable[[Any], Mirror | None] | None = None
     """For `algo.mirror`: how the world with these settings looks in a mirror, if it looks alike."""

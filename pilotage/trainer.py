@@ -27,7 +27,7 @@ class Trainer(ABC):
 
     SETTINGS: ClassVar[type[Settings]]
 
-    def __init__(self, job: "Job") -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
         self.progress = 0.0
         """The share of the run's budget that is spent, for schedules. The service keeps it."""
@@ -38,11 +38,11 @@ class Trainer(ABC):
         return 0
 
     @classmethod
-    def needs_ray(cls, job: "Job") -> bool:
+    def needs_ray(cls, job: Job) -> bool:
         return False
 
     @classmethod  # noqa: B027
-    def check(cls, job: "Job") -> None:
+    def check(cls, job: Job) -> None:
         """Raise `InputError` if the job cannot work. This runs before Ray starts."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class Trainer(ABC):
         """
 
     @abstractmethod
-    def graph(self) -> "onnx.GraphProto":
+    def graph(self) -> onnx.GraphProto:
         """The greedy policy: from a float32 batch named `observation` to its actions."""
 
     @abstractmethod

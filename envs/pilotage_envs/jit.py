@@ -9,7 +9,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -17,9 +17,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable, typeof_impl
 
 from pilotage_envs.files import cache_folder
-
-F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T", bound=tuple[Any, ...])
 
 # Fast maths, less the flags that assume away infinities and NaNs.
 _FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
@@ -32,7 +29,7 @@ def _cache_for(folder: Path) -> str:
     return str(cache_folder() / "kernels" / digest.hexdigest()[:16])
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     before = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     try:
@@ -44,17 +41,17 @@ def _compile(function: F, **options: Any) -> F:
         numba.config.CACHE_DIR = before
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile with strict floating point. The function may allocate arrays."""
     return _compile(function, _nrt=True, fastmath=False)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile for a hot loop: no allocation, hence no reference counting, and fast maths."""
     return _compile(function, _nrt=False, fastmath=_FAST, forceinline=False)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A part of kernels, which is merged into them. Called from Python, it is not compiled."""
     options = {"_nrt": False, "fastmath": _FAST, "forceinline": True, "error_model": "numpy"}
     return cast(F, register_jitable(no_cfunc_wrapper=True, **options)(function))
@@ -68,7 +65,7 @@ class _Pretyped(tuple[Any, ...]):
 typeof_impl.register(_Pretyped, lambda value, context: value._numba_type_)
 
 
-def pretyped(fields: T) -> T:
+def pretyped[T: tuple[Any, ...]](fields: T) -> T:
     """A named tuple's items and fields, and its Numba type, which is slow to work out."""
     return cast(T, _Pretyped(fields))
 

@@ -39,7 +39,7 @@ class ArrayConfig(AlgorithmConfig):
         self.job: Any = None
         self.env_spec: Any = None
 
-    def for_job(self, job: Job, observation_space: Any, action_space: Any) -> "ArrayConfig":
+    def for_job(self, job: Job, observation_space: Any, action_space: Any) -> ArrayConfig:
         self.job, self.env_spec = job, job.env_spec()
         self.environment(observation_space=observation_space, action_space=action_space)
         self.env_runners(

@@ -95,7 +95,7 @@ class StockTrainer(Trainer):
         curves = {ours: float(sampled[key]) for ours, key in names.items() if key in sampled}
         return {**curves, "env_steps": self._steps - before}
 
-    def graph(self) -> "onnx.GraphProto":
+    def graph(self) -> onnx.GraphProto:
         from pilotage.algorithms.tracing import trace
 
         module = self.algorithm.env_runner.module

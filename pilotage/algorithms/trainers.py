@@ -79,7 +79,7 @@ class ArrayTrainer(Trainer):
     def set_world(self, world: Any) -> None:
         self.algorithm.stage = world.stage
 
-    def graph(self) -> "onnx.GraphProto":
+    def graph(self) -> onnx.GraphProto:
         from pilotage.algorithms.tracing import trace
 
         runner = self.algorithm.env_runner  # on the CPU, and idle between steps

@@ -53,7 +53,7 @@ def judge(policy: Policy, settings: AscentSettings, cases: Cases) -> dict[str, A
     }
 
 
-def draw(policy: Policy, settings: AscentSettings) -> "Figure":
+def draw(policy: Policy, settings: AscentSettings) -> Figure:
     from pilotage_envs.ascent import viewer
 
     mission = Mission(settings)

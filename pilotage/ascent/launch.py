@@ -15,8 +15,9 @@ from pilotage.ascent.objective import Optimiser
 from pilotage.ascent.script import kos_script
 from pilotage_envs.ascent.baseline import rule_of_thumb
 from pilotage_envs.ascent.flight import Flight, fly_programme
+from pilotage_envs.ascent.limiter import with_best_thrust
 from pilotage_envs.ascent.mission import Mission
-from pilotage_envs.ascent.state import ESCAPED
+from pilotage_envs.ascent.state import BROKE_UP, ESCAPED
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
@@ -43,6 +44,7 @@ class Launch:
         flight, mission = self.flight, self.flight.mission
         periapsis, apoapsis = flight.apsides
         gradient = flight if self.method == "gradient" else self.optimum
+        first_stage = flight.throttle[1 : len(flight.climb)][flight.climb["stage"][:-1] == 0]
         return {
             "method": self.method,
             "body": mission.body.name,
@@ -58,6 +60,9 @@ class Launch:
             "seconds": float(flight.log["time"][-1]),
             "max_dynamic_pressure_pa": float(flight.log["q"].max()),
             "max_angle_of_attack_deg": math.degrees(flight.peak_attack),
+            "launch_altitude_m": mission.settings.launch_altitude,
+            "thrust_limit_n": mission.thrust_limit,
+            "least_first_stage_throttle": float(first_stage.min(initial=1)),
             "terrain_slope_deg": None if mission.flat else mission.settings.slope_deg,
             "terrain_top_m": float(mission.world["peaks"]),
         }
@@ -80,7 +85,7 @@ def optimize(
     altitude: str | float | None = None,
     *,
     method: str = "gradient",
-    policy: "Policy | str | os.PathLike[str] | None" = None,
+    policy: Policy | str | os.PathLike[str] | None = None,
     knots: int = 10,
     flights: int = FLIGHTS,
     seed: int = 0,
@@ -99,7 +104,7 @@ def optimize(
     if not 1 <= flights <= MAX_FLIGHTS or seed < 0:
         raise InputError(f"flights must be from 1 to {MAX_FLIGHTS:,}, and seed not negative.")
     paths = [checked_output(file, FORMATS) for file in outputs]
-    mission = Mission.of(body, altitude=altitude, **settings)
+    mission = with_best_thrust(Mission.of(body, altitude=altitude, **settings))
     piloted = _piloted(mission, policy) if method == "policy" else None
     method = "gradient" if method == "policy" else method
     searched = search(mission, method, flights, seed, knots=knots)
@@ -111,8 +116,8 @@ def optimize(
     elif not baseline.failure:
         launch = Launch("rule of thumb", baseline, baseline)
     else:
-        escaped = searched.log[-1]["phase"] == ESCAPED
-        needs = "less thrust" if escaped else "more Δv, or more thrust in its weakest stage"
+        too_strong = searched.log[-1]["phase"] in (ESCAPED, BROKE_UP)
+        needs = "less thrust" if too_strong else "more Δv, or more thrust in its weakest stage"
         raise NoAnswerError(
             f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
             f" found {searched.failure}. It needs {needs}."
@@ -153,7 +158,7 @@ def _table(flight: Flight) -> str:
         "vertical_speed_m_s": log["up"],
         "ground_speed_m_s": flight.ground_speed,
         "pitch_deg": np.degrees(log["pitch"]),
-        "throttle": log["throttle"],
+        "throttle": flight.throttle,
         "mass_kg": log["mass"],
         "stage": log["stage"] + 1,
         "dynamic_pressure_pa": log["q"],

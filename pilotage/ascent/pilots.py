@@ -27,7 +27,7 @@ def fly_policy(mission: Mission, policy: Policy, thrust: float = 1.0) -> Flight:
     return fly_pilot(mission, pilot, thrust)
 
 
-def programme_graph(mission: Mission, programme: Programme) -> "onnx.GraphProto":
+def programme_graph(mission: Mission, programme: Programme) -> onnx.GraphProto:
     """A policy that reads only the clock, and looks up the programme's pitch for that step."""
     import onnx
 

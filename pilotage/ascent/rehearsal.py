@@ -35,7 +35,7 @@ class Vessel:
         self.sas = True
         self.constant = Structure(e=math.e, atmtokpa=ATMOSPHERE_PA / 1000)
         self.body = Structure(radius=mission.body.radius, mu=mission.body.gm)
-        self.ship = Structure(control=Structure(pilotmainthrottle=0.5))
+        self.ship = Structure(control=Structure(pilotmainthrottle=0.5), status="PRELAUNCH")
         self._read_instruments()
 
     def _read_instruments(self) -> None:
@@ -73,7 +73,8 @@ class Vessel:
         wanted = (controls.get("steering", state["pitch"]) - state["pitch"]) / self._tick
         state["turn"] = 0 if self.sas else min(max(wanted, -most), most)
         throttle = controls.get("throttle", self.ship.control.pilotmainthrottle)
-        state["throttle"] = min(max(throttle, 0), 1) if self._burning else 0
+        least = int(self._world["solid"][state["stage"]])
+        state["throttle"] = min(max(throttle, least), 1) if self._burning else 0
         if state["time"] or state["throttle"]:  # until then, the pad holds it
             move(self._world, state, self._tick)
             self.log += self.state.tobytes()

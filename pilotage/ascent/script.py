@@ -73,6 +73,7 @@ def kos_script(flight: Flight) -> str:
         "cut_off": world["aim"] - margin / 4,
         "gravity": mission.body.gravity,
         "stages": np.column_stack([*stages, world["exhaust"][:count]]).tolist(),
+        "most_thrust": (mission.thrust_limit or 0) / 1000,
         "air_top": world["air_top"],
         "max_attack": math.degrees(world["max_attack"]),
         "max_q": world["max_q"] / 1000,

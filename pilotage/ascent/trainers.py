@@ -26,13 +26,13 @@ FLIGHTS_A_STEP = 50
 class _ProgrammeTrainer(Trainer):
     OPTIMISER: ClassVar[type[Optimiser]]
 
-    def __init__(self, job: "Job") -> None:
+    def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.optimiser = self.OPTIMISER(Mission(job.world), job.algo, seed_for("train", job.seed))
         self._reported = 0
 
     @classmethod
-    def check(cls, job: "Job") -> None:
+    def check(cls, job: Job) -> None:
         Mission(job.world)
 
     def step(self) -> dict[str, float]:
@@ -41,7 +41,7 @@ class _ProgrammeTrainer(Trainer):
         steps, self._reported = objective.steps - self._reported, objective.steps
         return {"env_steps": steps, "programme/best_score": objective.best_score}
 
-    def graph(self) -> "onnx.GraphProto":
+    def graph(self) -> onnx.GraphProto:
         objective = self.optimiser.objective
         return programme_graph(objective.mission, objective.programme())
 

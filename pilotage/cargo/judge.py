@@ -63,7 +63,7 @@ def _solved_maps(task: CargoSettings, cases: Cases) -> tuple[list[CargoMap], lis
     return maps, [len(shortest_plan(chart)) for chart in maps]
 
 
-def draw(policy: Policy, settings: CargoSettings) -> "Figure":
+def draw(policy: Policy, settings: CargoSettings) -> Figure:
     """The ten designed maps, each above the position in which the policy leaves it."""
     from matplotlib.figure import Figure
 

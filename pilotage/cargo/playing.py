@@ -60,4 +60,4 @@ def _play_batch(
         live &= ~(terminated | truncated)
         # The clock starts after the first step, which may have had to compile.
         deadline = min(deadline, time.monotonic() + time_limit_s)
-    return list(map(Game, plans, won.tolist(), pay.tolist()))
+    return list(map(Game, plans, won.tolist(), pay.tolist(), strict=True))

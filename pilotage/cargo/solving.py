@@ -9,7 +9,7 @@ from pilotage.cargo.playing import play
 from pilotage.policy import Policy
 from pilotage_envs.cargo.maps import CargoMap, MapSource, as_map
 from pilotage_envs.cargo.optimum import TIME_LIMIT_S, GaveUpError, shortest_plan
-from pilotage_envs.cargo.plans import Move, is_valid
+from pilotage_envs.cargo.plans import Move, is_valid, straightened
 from pilotage_envs.cargo.settings import CargoSettings
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import checked_output, replacing
@@ -76,4 +76,4 @@ def _learned_plan(chart: CargoMap, pilot: Policy | None, time_limit_s: float) ->
     if pilot is None:
         return None
     [game] = play(pilot.act, [chart], pilot.fit(CargoSettings), time_limit_s)
-    return game.plan if is_valid(chart, game.plan) else None
+    return straightened(game.plan) if is_valid(chart, game.plan) else None

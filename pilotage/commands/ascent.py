@@ -68,6 +68,14 @@ def _optimize(arguments: argparse.Namespace) -> Answer:
         f" (method: {data['method']}).",
         table([("Vacuum Δv", "m/s"), *rows]),
     ]
+    if data["launch_altitude_m"]:
+        lines.append(f"The site is {data['launch_altitude_m']:,.6g} m above sea level.")
+    if data["thrust_limit_n"]:
+        lines.append(f"The script holds the thrust to {data['thrust_limit_n'] / 1000:,.3g} kN.")
+    elif (least := data["least_first_stage_throttle"]) < 0.99:
+        lines.append(
+            f"The first stage throttles down to {least:.0%}. If it cannot, give it `solid: true`."
+        )
     if arguments.flat:
         lines.append("Flat ground is assumed: in the game, this flight may hit terrain.")
     elif data["terrain_top_m"]:

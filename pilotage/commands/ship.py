@@ -120,7 +120,7 @@ def _route(arguments: argparse.Namespace) -> Answer:
     return Answer({**answer.as_dict(), "files": files}, "\n".join([*_describe(answer), *wrote]))
 
 
-def _describe(route: "Route") -> list[str]:
+def _describe(route: Route) -> list[str]:
     from pilotage.ship.planning import METHODS
     from pilotage.ship.seas import clock_time
 

@@ -40,7 +40,7 @@ def _write_video(frames: Frames, path: Path) -> None:
     # An absolute path, because FFmpeg takes what comes before a colon for a protocol.
     with av.open(str(path.absolute()), "w", options={"movflags": "faststart"}) as file:
         stream = file.add_stream("h264", Fraction(1000, FRAME_MS))
-        stream.width, stream.height, stream.pix_fmt = *first.size, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = *first.size, "yuv420p"
         for frame in itertools.chain([first], frames):
             file.mux(stream.encode(av.VideoFrame.from_image(frame)))
         file.mux(stream.encode())

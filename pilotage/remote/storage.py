@@ -28,7 +28,7 @@ class Mirror:
         self._sent: dict[str, Any] = {}
 
     @classmethod
-    def claim(cls, storage: str, name: str) -> "Mirror":
+    def claim(cls, storage: str, name: str) -> Mirror:
         """A place of its own under `storage` for a new run."""
         base, mark, query = storage.partition("?")
         mirror = cls(f"{base.rstrip('/')}/{name}{mark}{query}")

@@ -13,7 +13,7 @@ class Budget(NamedTuple):
     seconds: float | None = None
 
     @classmethod
-    def given(cls, steps: float | None, minutes: float | None) -> "Budget | None":
+    def given(cls, steps: float | None, minutes: float | None) -> Budget | None:
         if steps is not None and minutes is not None:
             raise InputError("Give --steps or --minutes, not both.")
         for name, value in (("steps", steps), ("minutes", minutes)):
@@ -27,13 +27,13 @@ class Budget(NamedTuple):
         """The share that is spent, up to 1."""
         return min(steps / self.steps if self.steps else seconds / (self.seconds or 1e-9), 1.0)
 
-    def after(self, steps: int, seconds: float) -> "Budget":
+    def after(self, steps: int, seconds: float) -> Budget:
         """This much more than what is spent."""
         if self.steps:
             return Budget(steps=steps + self.steps)
         return Budget(seconds=seconds + (self.seconds or 0))
 
-    def times(self, factor: float) -> "Budget":
+    def times(self, factor: float) -> Budget:
         if self.steps:
             return Budget(steps=max(round(self.steps * factor), 1))
         return Budget(seconds=(self.seconds or 0) * factor)

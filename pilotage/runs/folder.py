@@ -56,7 +56,7 @@ class RunFolder:
         job: Job,
         storage: str | None,
         **record: Any,
-    ) -> "RunFolder":
+    ) -> RunFolder:
         """Claim `out`, or a new folder under `runs/`. `world` is the name that finds the recipe."""
         cls.check_free(out)
         stem = re.sub(r"[^\w.-]", "_", f"{job.recipe.name}-{job.algo_name}")
@@ -78,7 +78,7 @@ class RunFolder:
         return run
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
+    def open(cls, path: str | os.PathLike[str]) -> RunFolder:
         file = Path(path) / "run.json"
         if not file.is_file():
             raise InputError(f"{path} is not a run's folder: it has no run.json.")
@@ -112,7 +112,7 @@ class RunFolder:
                 raise InputError(f"{self.path}: {name} is damaged. Copy it again.") from error
 
     @classmethod
-    def reopen(cls, place: str | os.PathLike[str], storage: str | None = None) -> "RunFolder":
+    def reopen(cls, place: str | os.PathLike[str], storage: str | None = None) -> RunFolder:
         """Open a run to train it. One in storage is fetched into `runs/` first."""
         mirror = None
         if is_uri(place):

@@ -32,7 +32,7 @@ class Tally:
     """The last validation's."""
 
     @classmethod
-    def read(cls, checkpoint: Path) -> "Tally":
+    def read(cls, checkpoint: Path) -> Tally:
         return cls(**json.loads((checkpoint / "tally.json").read_text()))
 
 

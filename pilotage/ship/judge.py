@@ -175,7 +175,7 @@ def _showcase(settings: ShipSettings) -> tuple[Voyages, dict[str, list[Array]]]:
     return voyages, {name: [one.track for one in run] for name, run in references.items()}
 
 
-def draw(policy: Policy, settings: ShipSettings) -> "Figure":
+def draw(policy: Policy, settings: ShipSettings) -> Figure:
     from pilotage_envs.ship.viewer import world_map
 
     voyages, references = _showcase(_scenario(settings))

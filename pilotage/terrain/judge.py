@@ -41,7 +41,7 @@ def judge(policy: Policy, settings: TerrainSettings, cases: Cases) -> dict[str, 
     return figures
 
 
-def draw(policy: Policy, settings: TerrainSettings) -> "Figure":
+def draw(policy: Policy, settings: TerrainSettings) -> Figure:
     from pilotage_envs.terrain.viewer import picture
 
     cases = Cases("validation", 1)

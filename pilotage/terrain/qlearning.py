@@ -25,12 +25,12 @@ class QLearning(Trainer):
     SETTINGS = QSettings
 
     @classmethod
-    def check(cls, job: "Job") -> None:
+    def check(cls, job: Job) -> None:
         if job.world.view != "cell":
             raise InputError("Q-learning fills a table of cells. Set world.view=cell.")
         plan(Site.open(job.world))  # only to refuse a journey that has no route
 
-    def __init__(self, job: "Job") -> None:
+    def __init__(self, job: Job) -> None:
         super().__init__(job)
         site = Site.open(job.world)
         self.table = QTable(site.course(), site.stops, job.world.reward, job.algo, job.seed)

@@ -76,6 +76,7 @@ def test_any_text_is_a_length_or_a_plain_refusal(text):
         ROCKET.replace("\n", "\r\n"),
         ROCKET.encode("utf-8-sig"),
         ROCKET.encode("utf-16"),
+        ROCKET.replace("kN", "KN").replace(" t\n", " Tonnes\n"),
         "---\n# mine\n" + ROCKET.replace(" kN", "kN").replace("345 s", "345") + "\n\n",
     ],
 )
@@ -90,7 +91,8 @@ def test_a_rocket_saved_another_way_is_the_same(saved, content):
     [
         (ROCKET.replace("60 kN", "60 kg"), "thrust: kg has the wrong dimension"),
         (ROCKET.replace("60 kN", "60"), "thrust: add a unit"),
-        (ROCKET.replace("60 kN", "60 KN"), "KN is not a unit"),
+        (ROCKET.replace("60 kN", "60 kNs"), "kNs is not a unit"),
+        (ROCKET + "    solid: true", "last stage cannot be solid"),
         (ROCKET.replace("0.5 t", "0,5 t"), "no commas"),
         (ROCKET.replace("0.5 t", "0.5 tons"), "write t"),
         (ROCKET.replace("0.5 t", "-0.5 t"), "dry_mass"),

@@ -1,3 +1,4 @@
+import itertools
 import math
 import re
 from types import SimpleNamespace
@@ -5,12 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from pilotage.ascent.kerboscript import Interpreter, ScriptError
-from pilotage.ascent.launch import search
-from pilotage.ascent.rehearsal import rehearse
+from pilotage.ascent.launch import optimize, search
+from pilotage.ascent.rehearsal import Vessel, rehearse
 from pilotage.ascent.script import kos_script
 from pilotage_envs.ascent.bodies import body_names
 from pilotage_envs.ascent.mission import Mission
 from pilotage_envs.ascent.rockets import load_rocket
+from pilotage_envs.errors import NoAnswerError
 
 SLOW = [
     pytest.param(name, marks=pytest.mark.slow)
@@ -50,6 +52,50 @@ def test_the_script_reaches_orbit_with_a_rocket_that_is_five_percent_off(best, n
 def test_the_script_stops_staging_when_the_last_stage_is_empty(best):
     plan = best("Kerbin")
     assert "runs out of fuel" in rehearse(kos_script(plan), plan.mission, drag=9, tick=0.2).failure
+
+
+def test_a_landed_ship_with_its_engine_off_is_not_staged(best):
+    plan = best("Mun")
+    vessel, ticks = Vessel(plan.mission, 1, 1, 0.1), itertools.count()
+    vessel.ship.status = "LANDED"
+    by_hand, tick, staged = vessel.on_stage, vessel.on_wait, []
+    vessel.on_stage = lambda: staged.append(1)
+
+    def on_wait(controls):
+        if next(ticks) == 50:
+            by_hand()
+        tick(controls)
+
+    vessel.on_wait = on_wait
+    Interpreter(kos_script(plan), vessel).run()
+    assert (staged, vessel.printed[0]) == ([], "Activate the engine to launch.")
+    assert vessel.periapsis >= plan.mission.altitude
+
+
+def with_first_stage(name, **changes):
+    first, *rest = (rocket := load_rocket(name)).stages
+    return rocket.model_copy(update={"stages": (first.model_copy(update=changes), *rest)})
+
+
+def test_a_solid_stage_is_planned_and_flown_at_full_thrust():
+    assert optimize("Kerbin", flights=800).summary()["least_first_stage_throttle"] < 0.9
+    with pytest.raises(NoAnswerError, match=r"dynamic pressure.*less thrust"):
+        optimize("Kerbin", rocket=with_first_stage("orbiter", solid=True, thrust=9e5), flights=800)
+    plan = optimize("Kerbin", rocket=with_first_stage("orbiter", solid=True, thrust=5e5))
+    assert plan.summary()["least_first_stage_throttle"] == 1
+    flown = rehearse(kos_script(plan.flight), plan.flight.mission)
+    assert flown.log["q"].max() <= 40_000
+    assert flown.delta_v_used == pytest.approx(plan.flight.delta_v_used, rel=0.01)
+
+
+def test_an_engine_too_strong_for_a_small_moon_is_held_back():
+    rocket = with_first_stage("lander", thrust=250_000)
+    plan, true = optimize("Minmus", rocket=rocket, flights=2000), Mission.of("Minmus", rocket)
+    assert plan.flight.delta_v_used < 0.9 * search(true, flights=2000).delta_v_used
+    assert plan.flight.throttle.max() * 250_000 == pytest.approx(plan.summary()["thrust_limit_n"])
+    flown = rehearse(kos_script(plan.flight), true)
+    assert flown.apsides[0] >= true.altitude
+    assert flown.delta_v_used == pytest.approx(plan.flight.delta_v_used, rel=0.02)
 
 
 def test_the_largest_script_fits_and_keeps_names_in_their_comment():
@@ -94,7 +140,7 @@ def test_the_interpreter_follows_kerboscript():
         ("set x to 1.", "never declared"),
         ("print x.", "not defined"),
         ("print 1", "expected ."),
-        ("print sqrt(-1).", "domain"),
+        ("print sqrt(-1).", "nonnegative"),
         ("print 1 / 0.", "zero"),
         ("function f { wait 0. return 1. } lock throttle to f(). wait 0.", "WAIT inside a lock"),
     ],

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pilotage_envs.cargo.maps import MAX_BYTES, TARGET, CargoMap
-from pilotage_envs.cargo.plans import Move, is_valid
+from pilotage_envs.cargo.plans import Move, is_valid, straightened
 from pilotage_envs.errors import InputError
 
 GRIDS = arrays(
@@ -50,6 +50,8 @@ def test_any_text_is_a_map_or_one_line_of_error(text):
         (b"1 0 r\n0 1.5 0\n", "line 2: unknown token '1.5'"),
         (b"1,,r\n0,0,0\n", "line 1: a cell is blank"),
         (b"1\t\tr\n\t0\t0\n", "line 1: a cell is blank"),
+        (b"1\t1\t\t\n\t\tr\tr\n", "line 2: a cell is blank"),
+        (b"0,1,2,3\n7,0,r,r\n", "line 1 looks like a header"),
         (b"1 0\n0 0\n", "no target"),
         (b"r 0\n0 0\n", "no cargo"),
         (b"\n \n", "is empty"),
@@ -66,6 +68,16 @@ def test_a_bad_map_is_refused_with_its_cause(tmp_path, content, cause):
     file.write_bytes(content)
     with pytest.raises(InputError, match=f"bad.txt.*{cause}"):
         CargoMap.read(file)
+
+
+@pytest.mark.parametrize("text", ["\t1\t0\n\t0\tr", "1 0\n\t0 r", "  1,0\n 0,r"])
+def test_indents_are_no_cells(text):
+    assert CargoMap.parse(text).grid.tolist() == [[1, 0], [0, TARGET]]
+
+
+def test_straightening_drops_only_moves_that_are_undone():
+    plan = [Move(int(move[0]), move[1]) for move in ("2R", "1U", "2D", "1D", "2L", "2D", "3L")]
+    assert straightened(plan) == [Move(2, "D"), Move(2, "D"), Move(3, "L")]
 
 
 def test_cargos_take_turns_by_size_whatever_their_ids():

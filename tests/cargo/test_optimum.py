@@ -77,6 +77,31 @@ def test_matches_an_integer_programme_on_crowded_maps():
         assert len(plan) == integer_programme(chart) and is_valid(chart, plan)
 
 
+def pallets(across, floor):
+    """Three rows of pallets of 2 × 3 above a floor."""
+    ids = np.kron(1 + np.arange(3 * across).reshape(3, -1), np.ones((2, 3), int))
+    below = np.zeros((floor[0], ids.shape[1]), int)
+    below[:, : floor[1]] = TARGET
+    return CargoMap(np.vstack([ids, below]))
+
+
+def test_a_load_of_equal_pallets():
+    plan = shortest_plan(chart := pallets(6, (12, 9)), time_limit_s=10)
+    assert len(plan) == integer_programme(chart) and is_valid(chart, plan)
+    with pytest.raises(UnsolvableError, match="cannot all fit"):
+        shortest_plan(pallets(6, (15, 8)))
+
+
+def test_both_searches_agree(monkeypatch):
+    charts = generate(CargoSettings(sides=(10, 14), cargos=(5, 8), cells=(1, 3)), 15, seed=0)
+    lengths = [len(shortest_plan(chart)) for chart in charts]
+    monkeypatch.setattr("pilotage_envs.cargo.twins.is_suited", lambda *_: True)
+    plans = list(map(shortest_plan, charts))
+    assert list(map(len, plans)) == lengths and all(map(is_valid, charts, plans, strict=True))
+    with pytest.raises(GaveUpError):
+        shortest_plan(pallets(20, (40, 19)), time_limit_s=1e-6)
+
+
 def test_the_eleven_known_lengths(shared_data):
     maps = map(CargoMap.read, sorted((shared_data / "cargo").glob("map_*.txt")))
     assert [len(shortest_plan(chart)) for chart in maps] == [2, 4, 4, 6, 3, 6, 6, 8, 7, 10, 4]

@@ -29,7 +29,7 @@ def test_ray_accepts_the_file_and_adds_no_defaults_of_its_own(name):
         assert config[key] == (tested["setup_commands"] if "setup" in key else tested[key])
     for key in ("head_start_ray_commands", "worker_start_ray_commands"):
         lines = [line for line in config[key] if "cloud-init" not in line]
-        assert all(map(str.endswith, tested[key], lines))
+        assert all(map(str.endswith, tested[key], lines, strict=True))
         assert len(lines) == len(tested[key])
     assert all((ROOT / source).exists() for source in config["file_mounts"].values())
 

@@ -13,7 +13,7 @@ ISOLATED = ["unshare", "--net", "--uts", "sh", "-c", f'{_SET_UP} && exec "$@"', 
 def observe(*command):
     try:
         subprocess.run([*ISOLATED, "true"], check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("making a network namespace needs root, unshare and ip")
     watcher = [sys.executable, Path(__file__).with_name("private_network.py")]
     done = subprocess.run([*ISOLATED, *watcher, *command], capture_output=True, timeout=400)

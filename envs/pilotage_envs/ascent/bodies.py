@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from pilotage_envs.ascent import units
 from pilotage_envs.ascent.reader import names_a_file, read
 from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings, unknown
 from pilotage_envs.yaml_files import read_mapping
 
@@ -109,4 +110,6 @@ def load_body(body: Body | str | Path) -> Body:
     for name, values in _stock().items():
         if name.lower() == body.strip().lower():
             return Body.parse({"name": name, **values})
+    if body.strip().lower() in ("jool", "kerbol", "sun"):
+        raise InputError(f"{body} has no surface to launch from.")
     raise unknown("body", body, body_names())

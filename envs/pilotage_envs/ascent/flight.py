@@ -90,6 +90,12 @@ class Flight:
         return path
 
     @property
+    def throttle(self) -> Array:
+        """The share of each engine's own thrust, where the log has that of the limited thrust."""
+        own = np.array([stage.thrust for stage in self.mission.rocket.stages])[self.log["stage"]]
+        return self.log["throttle"] * self.mission.world["thrust"][self.log["stage"]] / own
+
+    @property
     def peak_attack(self) -> float:
         """The largest angle of attack in thick air."""
         attack = np.abs(self.log["pitch"] - self.airflow)

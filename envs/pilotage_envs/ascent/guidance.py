@@ -80,6 +80,8 @@ def _set_controls(
 ) -> None:
     """Head for `pitch` over the next move, as far as the rocket's limits let it."""
     ship.throttle = min(throttle, _clamp((1 - ship.q / world.max_q) / THROTTLE_BAND, 0.0, 1.0))
+    if world.solid[ship.stage]:
+        ship.throttle = 1.0
     if ship.q > 0:
         rate = rates(world, ship, (ship.altitude, ship.downrange, ship.up, ship.east), 0.0)
         up = ship.up + rate[2] * seconds

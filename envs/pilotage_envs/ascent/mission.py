@@ -54,12 +54,17 @@ class Mission:
     Attributes:
         world: a `WORLD` record.
         delta_v: what the rocket has on the pad, in vacuum.
+        thrust_limit: newtons, to which any stronger stage is throttled.
     """
 
     def __init__(
-        self, settings: MissionSettings, body: Body | None = None, rocket: Rocket | None = None
+        self,
+        settings: MissionSettings,
+        body: Body | None = None,
+        rocket: Rocket | None = None,
+        thrust_limit: float | None = None,
     ) -> None:
-        self.settings, self.flat = settings, settings.flat
+        self.settings, self.flat, self.thrust_limit = settings, settings.flat, thrust_limit
         self.body = body = body or load_body(settings.body)
         altitude, chosen = settings.altitude or body.orbit, rocket or settings.rocket or body.rocket
         if altitude is None or chosen is None:
@@ -78,7 +83,7 @@ class Mission:
     @classmethod
     def of(
         cls, body: Body | str | Path = "Mun", rocket: Rocket | str | Path | None = None, **rest: Any
-    ) -> "Mission":
+    ) -> Mission:
         """From `MissionSettings` as keywords. A body or a rocket may also be an object."""
         loaded = None if rocket is None else load_rocket(rocket)
         return cls(MissionSettings.parse(rest), load_body(body), loaded)
@@ -151,8 +156,9 @@ class Mission:
         count = world["stages"] = len(stages)
         world["wet"][:count], world["dry"][:count] = rocket.masses()
         world["later"][:count] = self.delta_v - np.cumsum(rocket.delta_vs())
-        for key in ("thrust", "exhaust", "lapse"):
+        for key in ("thrust", "exhaust", "lapse", "solid"):
             world[key][:count] = [getattr(stage, key) for stage in stages]
+        world["thrust"] = world["thrust"].clip(max=self.thrust_limit)
         world["area"][:count] = [stage.drag_area or 0 for stage in stages]
         mach = np.linspace(0, TOP_MACH, MACH_CELLS + 1)
         world["drag_curve"] = np.interp(mach, *np.array(rocket.drag_curve).T)

@@ -1,16 +1,13 @@
 """Reading the YAML files that describe rockets and bodies."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
 from pilotage_envs.yaml_files import read_mapping
 
-S = TypeVar("S", bound=Settings)
 
-
-def read(path: Path, kind: type[S]) -> S:
+def read[S: Settings](path: Path, kind: type[S]) -> S:
     """A file's description, named after the file unless it has a `name`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file.")

@@ -35,6 +35,8 @@ class Stage(Settings):
     """At one atmosphere. Needed where there is air."""
     drag_area: units.Area | None = Field(default=None, ge=0, le=1e4)
     """The whole ship's cross-section while this stage burns. Needed where there is air."""
+    solid: bool = False
+    """Whether it burns at full thrust until it is empty, as a solid booster does."""
 
     @model_validator(mode="after")
     def _check_engine(self) -> Self:
@@ -76,6 +78,12 @@ class Rocket(Settings):
             raise ValueError("drag_curve needs rising Mach numbers and coefficients from 0 to 10")
         return self
 
+    @model_validator(mode="after")
+    def _check_last_stage(self) -> Self:
+        if self.stages[-1].solid:
+            raise ValueError("the last stage cannot be solid, as it must stop in orbit")
+        return self
+
     def masses(self) -> tuple[Array, Array]:
         """The whole ship's mass at each stage's ignition, and at its burnout."""
         fuel, dry = np.array([(stage.fuel_mass, stage.dry_mass) for stage in self.stages]).T
@@ -98,6 +106,6 @@ def load_rocket(rocket: Rocket | str | Path) -> Rocket:
         return rocket
     if isinstance(rocket, Path) or names_a_file(rocket):
         return read(Path(rocket), Rocket)
-    if rocket not in example_names():
+    if rocket.lower() not in example_names():
         raise unknown("example rocket", rocket, example_names())
-    return read(EXAMPLES / f"{rocket}.yaml", Rocket)
+    return read(EXAMPLES / f"{rocket.lower()}.yaml", Rocket)

@@ -47,6 +47,7 @@ WORLD = np.dtype(
         ("thrust", "f8", MAX_STAGES),  # in vacuum
         ("exhaust", "f8", MAX_STAGES),  # in vacuum
         ("lapse", "f8", MAX_STAGES),  # the share of thrust lost to each pascal
+        ("solid", "i8", MAX_STAGES),
         ("area", "f8", MAX_STAGES),
         ("later", "f8", MAX_STAGES),  # the Δv of the stages above
         ("pressure", "f8", AIR_CELLS + 1),  # evenly spaced from 0 to air_top

@@ -12,6 +12,9 @@ _NAME = r"(?:[A-Za-zµ°]{1,20}(?:(?:\^|\*\*)-?[1-4]|[²³]|[2-4])?)"
 _QUANTITY = re.compile(
     rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*({_NAME}(?:\s*[/*·]\s*{_NAME}){{0,3}})?"
 )
+_IN_ANY_CASE = {
+    name.lower(): name for name in ("m", "km", "kg", "t", "tonnes", "kN", "kPa", "s", "m/s")
+}
 
 
 @functools.cache
@@ -37,6 +40,7 @@ def to_si(value: Any, unit: str, example: str, *, bare: bool = False) -> float:
         raise ValueError(f"add a unit, as in {example}")
     if written.lower() in ("ton", "tons", "mt"):  # to Pint, mt is a thousandth of a tonne
         raise ValueError("a ton has several sizes; write t for 1,000 kg")
+    written = _IN_ANY_CASE.get(written.lower(), written)
     return number * _factor(re.sub(r"(?<=[a-z])(\d)", r"^\1", written), unit, example)
 
 
@@ -47,7 +51,7 @@ def _factor(written: str, unit: str, example: str) -> float:
     units = _registry()
     try:
         factor, root = units.get_root_units(units.parse_units(written))
-    except (pint.PintError, ArithmeticError, LookupError, ValueError):
+    except pint.PintError, ArithmeticError, LookupError, ValueError:
         raise ValueError(f"{written} is not a unit; write it like {example}") from None
     si_factor, si_root = units.get_root_units(unit)
     if root != si_root:  # unlike dimensions, root units tell an angle from a plain ratio

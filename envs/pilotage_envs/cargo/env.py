@@ -40,7 +40,9 @@ class CargoBatch(Batch):
         if not maps and given.map:
             maps = [CargoMap.read(given.map)]
         shape = np.max([m.grid.shape for m in maps], axis=0) if maps else (ranges.sides[1],) * 2
-        highest = _HIGHEST[: CHANNELS[given.observation], None, None] * np.ones(shape, np.uint8)
+        highest = _HIGHEST[: CHANNELS[given.observation], None, None] * np.ones(
+            tuple(shape), np.uint8
+        )
         super().__init__(
             num_envs, spaces.Box(0, highest, dtype=np.uint8), spaces.Discrete(len(dynamics.ACTIONS))
         )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -58,11 +59,19 @@ class CargoMap:
     def parse(cls, text: str, name: str = "map") -> Self:
         """Read a row a line. Spaces, tabs, commas or semicolons part the cells."""
         rows: list[list[int]] = []
-        for number, line in enumerate(text.splitlines(), 1):
-            if not (line := line.rstrip(",; \t\xa0").lstrip()):
+        lines = textwrap.dedent("\n".join(text.splitlines())).split("\n")
+        for number, line in enumerate(lines, 1):
+            if not (line := line.rstrip(",; \t\xa0")).strip():
                 continue
+            # Among cells that spaces part, a first tab only indents. Otherwise it is a blank cell.
+            line = line.lstrip(None if re.search(r"\S +\S", line) else " \xa0")
             where = f"{name}, line {number}"
             row = [_cell(token, where) for token in _SEPARATOR.split(line)]
+            if not rows and len(row) > 3 and row == [*range(len(row))] and " " not in line:
+                raise InputError(
+                    f"{where} looks like a header that numbers the columns. Delete it or, if these"
+                    " are cargos, number them otherwise."
+                )
             if rows and len(row) != len(rows[0]):
                 raise InputError(
                     f"{where}: this row has {len(row)} cells, but the first has {len(rows[0])}."

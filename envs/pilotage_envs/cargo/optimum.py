@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from pilotage_envs.batch import Array
+from pilotage_envs.cargo import twins
 from pilotage_envs.cargo.bounds import Packing, drop_blocked, drop_dear
 from pilotage_envs.cargo.maps import CargoMap
 from pilotage_envs.cargo.plans import Move, straight
@@ -29,15 +30,11 @@ class GaveUpError(NoAnswerError):
 def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[Move]:
     """A plan that is proved shortest. Raises `UnsolvableError` or `GaveUpError`."""
     search = _Search(chart, time_limit_s)
-    # A tight limit rules out most berths at once, so raise it only as far as is needed.
-    shortest, longest, stride = 0, 0, 1.0
-    while (picks := search.best(shortest, longest)) is None:
-        if longest >= search.worst:
-            raise UnsolvableError(
-                f"{chart.name} has no solution: the cargos cannot all fit in the target at once."
-            )
-        stride *= 1.5
-        shortest, longest = longest + 1, longest + int(stride)
+    picks = search.among_twins() if search.has_twins else search.by_rising_limits()
+    if picks is None:
+        raise UnsolvableError(
+            f"{chart.name} has no solution: the cargos cannot all fit in the target at once."
+        )
     return [
         move
         for cargo, shift in zip(chart.ids, search.shifts[picks].tolist(), strict=True)
@@ -69,7 +66,8 @@ class _Search:
         (top, left), (bottom, right) = spots.min(axis=0), spots.max(axis=0) + 1
         target, flat = chart.target[top:bottom, left:right], (right - left, 1)
         places, shifts, detours, runs = [], [], [], []
-        for cargo in chart.ids:
+        self._by_shape: dict[tuple[int, ...], list[int]] = {}
+        for turn, cargo in enumerate(chart.ids):
             cells = chart.cells(cargo)
             corner = cells.min(axis=0)
             if not len(berths := _berths(target, cells - corner)):
@@ -81,6 +79,7 @@ class _Search:
             moves = np.abs(shifts[-1]).sum(axis=1)
             detours.append(moves - moves.min())
             offsets = (cells - corner) @ flat
+            self._by_shape.setdefault(tuple(offsets.tolist()), []).append(turn)
             runs.append(np.setxor1d(offsets, offsets + 1, assume_unique=True).reshape(-1, 2))
         self.packing = Packing(
             np.repeat(np.arange(len(places)), [len(own) for own in places]),
@@ -92,6 +91,29 @@ class _Search:
         self.shifts = np.concatenate(shifts)
         self.worst = sum(int(own.max()) for own in detours)
         self.root_prices = np.zeros(target.size)
+        self.has_twins = twins.is_suited(len(places), len(self._by_shape), len(self.shifts))
+
+    def among_twins(self) -> Array | None:
+        """The berths of the best plan, if there is one."""
+        packing, shapes = self.packing, []
+        firsts = np.flatnonzero(np.diff(packing.cargo, prepend=-1))
+        for offsets, turns in self._by_shape.items():
+            covers = packing.place[packing.cargo == turns[0], None] + offsets
+            moves = packing.moves[firsts[turns, None] + np.arange(len(covers))]
+            shapes.append(twins.Shape(turns, covers, moves))
+        try:
+            picks = twins.best_berths(shapes, len(self.root_prices), self.time_limit_s)
+        except TimeoutError:
+            raise self._gave_up() from None
+        return None if picks is None else firsts + picks
+
+    def by_rising_limits(self) -> Array | None:
+        """The same. A tight limit rules out most berths, so it rises only as far as is needed."""
+        shortest, longest, stride = 0, 0, 1.0
+        while (picks := self.best(shortest, longest)) is None and longest < self.worst:
+            stride *= 1.5
+            shortest, longest = longest + 1, longest + int(stride)
+        return picks
 
     def best(self, shortest: int, longest: int) -> Array | None:
         """The berths of the best plan up to `longest`, given that none is below `shortest`."""
@@ -128,7 +150,10 @@ class _Search:
         if self.deadline is None:  # start after the first node, which may have had to compile
             self.deadline = time.monotonic() + self.time_limit_s
         elif time.monotonic() > self.deadline:
-            raise GaveUpError(
-                f"{self.name}: the exact solver gave up after {self.time_limit_s:g} s."
-                " Allow it more with --time-limit."
-            )
+            raise self._gave_up()
+
+    def _gave_up(self) -> GaveUpError:
+        return GaveUpError(
+            f"{self.name}: the exact solver gave up after {self.time_limit_s:g} s."
+            " Allow it more with --time-limit."
+        )

@@ -25,6 +25,14 @@ def straight(cargo: int, down: int, right: int) -> list[Move]:
     return vertical + [Move(cargo, "R" if right > 0 else "L")] * abs(right)
 
 
+def straightened(plan: Sequence[Move]) -> list[Move]:
+    """With the same ends, and no move that another undoes."""
+    shifts: dict[int, Array] = {}
+    for cargo, direction in plan:
+        shifts[cargo] = shifts.get(cargo, 0) + np.array(SHIFTS[direction])
+    return [move for cargo, shift in shifts.items() for move in straight(cargo, *shift.tolist())]
+
+
 def positions(chart: CargoMap, plan: Sequence[Move]) -> Iterator[dict[int, Array]]:
     """Each cargo's cells at the start, and after each move."""
     cells = {cargo: chart.cells(cargo) for cargo in chart.ids}

@@ -18,7 +18,8 @@ def module() -> Any:
             import Box2D  # noqa: F401
         except ImportError as error:
             raise InputError(
-                "The lander needs Box2D, which has no wheel for Linux on Arm."
+                "The lander needs Box2D. With a C++ compiler, and the environment active, run:\n"
+                "pip install swig setuptools && pip install --no-build-isolation box2d-py"
             ) from error
         from gymnasium.envs.box2d import lunar_lander
     return lunar_lander

@@ -63,7 +63,7 @@ class Chart:
             legs_nm.flags.writeable = False
             self._links = self._links._replace(nm=legs_nm)
 
-    def with_gates(self, gates: Array) -> "Chart":
+    def with_gates(self, gates: Array) -> Chart:
         """A copy on which ships are stopped at more arcs. Its signposts take no account of them."""
         chart, (*shore, own) = copy.copy(self), self.coast
         chart.coast = pretyped(Coast._make([*shore, np.vstack([own, gates])]))
@@ -135,7 +135,7 @@ class Chart:
         _, points, apart_nm = arcs_near(self.shoreline, centre, reach_nm)
         return points.take(apart_nm.argsort(), axis=0)
 
-    def exits(self, way: Way, other: "Chart", most_nm: float) -> tuple[Array, Array]:
+    def exits(self, way: Way, other: Chart, most_nm: float) -> tuple[Array, Array]:
         """Where another chart's shoreline is nearer to the goal by water than on either side, and
         how near: the nearest first, up to `most_nm`."""
         arcs, points, nm = arcs_near(other.shoreline, way.goal, most_nm)

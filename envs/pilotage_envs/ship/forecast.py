@@ -38,7 +38,7 @@ class Window(NamedTuple):
     first_hour: float = -math.inf
     last_hour: float = math.inf
 
-    def holds(self, other: "Window") -> bool:
+    def holds(self, other: Window) -> bool:
         span = self.east - self.west
         return (
             self.south <= other.south

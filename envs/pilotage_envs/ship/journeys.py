@@ -65,7 +65,7 @@ def _places(cells: list[str]) -> list[Place]:
     if len(cells) == 2:
         return [parse_place(cell) for cell in cells]
     try:
-        degrees = list(map(number, cells, ("NS", "EW") * 2))
+        degrees = list(map(number, cells, ("NS", "EW") * 2, strict=True))
     except ValueError:
         given = ", ".join(repr(cell[:30]) for cell in cells)
         raise InputError(f"{given} are not two positions. Write decimal numbers.") from None

@@ -88,5 +88,5 @@ def _features_listed(path: Path) -> int:
     """The length of a GeoJSON file's list, of which GDAL skips a faulty item without a word."""
     try:
         return len(json.loads(path.read_bytes())["features"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return 0

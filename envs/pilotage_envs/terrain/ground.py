@@ -21,10 +21,10 @@ class Window(NamedTuple):
     right: int
 
     @classmethod
-    def around(cls, cells: Array) -> "Window":
+    def around(cls, cells: Array) -> Window:
         return cls(*cells.min(axis=0).tolist(), *(cells.max(axis=0) + 1).tolist())
 
-    def grown(self, by: Array | int, within: tuple[int, int]) -> "Window":
+    def grown(self, by: Array | int, within: tuple[int, int]) -> Window:
         """With `by` more cells on each side (one number, or four), inside the shape `within`."""
         sides = np.array(self) + np.array([-1, -1, 1, 1]) * by
         return Window(*sides.clip(0, within * 2).tolist())

@@ -75,7 +75,8 @@ class Site:
         if not len(self.points):
             return self.raster.grid.whole
         box, shape = Window.around(self.points), self.raster.grid.shape
-        wide = box.grown(max(MARGIN_CELLS, abs(np.diff(self.points, axis=0)).max() // 2), shape)
+        longest = int(abs(np.diff(self.points, axis=0)).max())
+        wide = box.grown(max(MARGIN_CELLS, longest // 2), shape)
         return wide if wide.cells <= MAX_CELLS else box.grown(MARGIN_CELLS, shape)
 
     def course(self, window: Window | None = None) -> Course:

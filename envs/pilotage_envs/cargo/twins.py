@@ -1,0 +1,72 @@
+"""The shortest plan for many cargos of few shapes, such as pallets, as an integer programme.
+
+Branching on cargos would try every exchange of twins. Here the whole choices are only which berths
+each shape fills. Sending its cargos to them is an assignment problem, which needs no branching.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pilotage_envs.batch import Array
+
+LEAST_CARGOS, LEAST_TWINS, MOST_CHOICES = 10, 4, 200_000
+
+
+class Shape(NamedTuple):
+    cargos: list[int]
+    """Their places in the order of turns."""
+    covers: Array
+    """(berth, cell): the cells of a flat grid that each berth covers."""
+    moves: Array
+    """(cargo, berth)"""
+
+
+def is_suited(cargos: int, shapes: int, choices: int) -> bool:
+    return cargos >= max(LEAST_CARGOS, LEAST_TWINS * shapes) and choices <= MOST_CHOICES
+
+
+def best_berths(shapes: Sequence[Shape], area: int, time_limit_s: float) -> Array | None:
+    """Each cargo's berth among its own, or None if they cannot all fit. Raises `TimeoutError`."""
+    from scipy import optimize, sparse
+
+    # For each shape: whether each berth is filled, and then each cargo's share of each berth.
+    parts = zip(*(_part(shape, area) for shape in shapes), strict=True)
+    costs, whole, covering, sharing, totals = parts
+    total = np.concatenate(totals)
+    found = optimize.milp(
+        np.concatenate(costs),
+        integrality=np.concatenate(whole),
+        bounds=(0, 1),
+        constraints=[(sparse.hstack(covering), 0, 1), (sparse.block_diag(sharing), total, total)],
+        options={"time_limit": time_limit_s, "mip_rel_gap": 0, "presolve": False},
+    )
+    if found.status == 2:
+        return None
+    if not found.success:
+        raise TimeoutError
+    picks = np.empty(sum(len(shape.cargos) for shape in shapes), np.int64)
+    starts = np.cumsum([0, *map(len, costs[:-1])])
+    for shape, start in zip(shapes, starts, strict=True):
+        filled = np.flatnonzero(found.x[start : start + len(shape.covers)] > 0.5)
+        picks[shape.cargos] = filled[optimize.linear_sum_assignment(shape.moves[:, filled])[1]]
+    return picks
+
+
+def _part(shape: Shape, area: int) -> tuple[Any, ...]:
+    from scipy import sparse
+
+    cargos, berths = shape.moves.shape
+    costs = np.concatenate([np.zeros(berths), shape.moves.ravel()])
+    places = shape.covers.ravel(), np.repeat(np.arange(berths), shape.covers.shape[1])
+    covering = sparse.coo_array((np.ones(shape.covers.size), places), shape=(area, len(costs)))
+    each_berth, each_cargo = sparse.eye_array(berths), sparse.eye_array(cargos)
+    sharing = sparse.block_array(
+        [
+            [-each_berth, sparse.hstack([each_berth] * cargos)],
+            [None, sparse.kron(each_cargo, sparse.coo_array(np.ones((1, berths))))],
+        ]
+    )
+    totals = np.repeat([0, 1], [berths, cargos])
+    return costs, np.arange(len(costs)) < berths, covering, sharing, totals

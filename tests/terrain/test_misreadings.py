@@ -1,0 +1,192 @@
+"""Files that could give a wrong route with no error."""
+
+import zipfile
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
+from pyproj import CRS, Transformer
+
+from pilotage.terrain.routing import route
+from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.terrain.areas import read_areas
+from pilotage_envs.terrain.frame import WGS84, Frame
+from pilotage_envs.terrain.ground import Grid
+from pilotage_envs.terrain.raster import Raster, open_raster
+from pilotage_envs.terrain.seabed import seabed
+from pilotage_envs.terrain.vectors import parse_place, read_points, read_trail
+
+EARTH = Frame(WGS84)
+STOPS = np.array([[-84.25, 36.5], [-84.2, 36.55], [-84.22, 36.52], [-84.21, 36.51]])
+
+
+@pytest.fixture
+def walk(dem, hills):
+    return lambda **options: route(dem, places=hills[2], method="optimal", **options)
+
+
+@pytest.fixture
+def closure(walk):
+    return shapely.LineString(walk()["track"]).interpolate(0.5, normalized=True).buffer(0.008)
+
+
+def saved(path, shapes, crs=4326, **options):
+    geopandas.GeoSeries(shapes, crs=crs).to_file(path, **options)
+    return path
+
+
+def gpx(path, **parts):
+    """Each keyword is `rte` or `trkseg`, with a list of lines."""
+    tags = {
+        "rte": ("<rte>{}</rte>", "rtept"),
+        "trkseg": ("<trk><trkseg>{}</trkseg></trk>", "trkpt"),
+    }
+    body = "".join(
+        tags[kind][0].format("".join(f'<{tags[kind][1]} lat="{y}" lon="{x}"/>' for x, y in line))
+        for kind, lines in parts.items()
+        for line in lines
+    )
+    path.write_text(f'<gpx version="1.1">{body}</gpx>')
+    return path
+
+
+def test_every_file_and_layer_of_closures_counts(cli, dem, walk, closure, tmp_path):
+    near = saved(tmp_path / "near.geojson", [closure])
+    far = saved(tmp_path / "far.geojson", [shapely.box(90, 30, 100, 40)])  # on the other side
+    detour = walk(avoid=near)["hours"]
+    assert walk(avoid=far)["hours"] == walk()["hours"] < detour
+    ends = "--from", "36.5404,-84.1846", "--to", "36.5004,-84.2354"
+    out = cli("terrain", "route", dem, *ends, "--avoid", near, "--avoid", far, "--json")[1]
+    assert f'"optimal_cost": {detour}' in out and f"No shape in {far}" in out
+
+    both = saved(tmp_path / "both.gpkg", [shapely.Point(5e5, 0)], 32616, layer="a")
+    assert walk(avoid=saved(both, [closure], layer="b"))["hours"] == detour
+    ring = shapely.get_coordinates(closure)
+    mixed = gpx(tmp_path / "a.gpx", rte=[ring], trkseg=[[(-84.249, 36.549)]])
+    assert walk(avoid=mixed)["hours"] == pytest.approx(detour, rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:'crs' was not provided")
+def test_misplaced_closures_are_refused(walk, closure, tmp_path):
+    in_utm = geopandas.GeoSeries([closure], crs=4326).to_crs(32616)[0]
+    for name, shape, cause in [
+        ("a.shp", in_utm, "has no CRS"),
+        ("b.geojson", in_utm, "not in the degrees"),
+        ("c.geojson", shapely.transform(closure, np.fliplr), "swapped"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            walk(avoid=saved(tmp_path / name, [shape], None))
+
+
+@given(st.floats(-180, 180), st.floats(-80, 80), st.integers(-180, 140), st.booleans())
+def test_a_wide_closure_covers_a_raster_only_if_it_holds_it(
+    tmp_path_factory, lon, lat, west, projected
+):
+    box = shapely.box(west, -85, west + 40, 85)
+    crs = CRS.from_epsg(32601 + int(lon + 180) // 6 % 60) if projected else WGS84
+    x, y = Transformer.from_crs(4326, crs, always_xy=True).transform(lon, lat)
+    size = 100 if projected else 0.001
+    grid = Grid("made", (9, 9), Affine(size, 0, x, 0, -size, y), Frame(crs))
+    file = saved(tmp_path_factory.getbasetemp() / "wide.geojson", [box])
+    inside = (lon - west) % 360
+    if 1 < inside < 39:
+        assert shapely.union_all(read_areas(file, grid)).covers(
+            shapely.Point(grid.xy(STOPS * 0)[0])
+        )
+    elif 41 < inside < 359:
+        try:
+            assert not len(read_areas(file, grid))
+        except InputError as error:
+            assert "swapped" in str(error) and west <= lat + 1 and lat - 1 <= west + 40
+
+
+@pytest.mark.parametrize("name", ["p.kml", "p.kmz"])
+def test_folders_keep_their_place_in_the_order(tmp_path, name):
+    a, b, c, d = (
+        f"<Placemark><Point><coordinates>{x},{y}</coordinates></Point></Placemark>"
+        for x, y in STOPS
+    )
+    text = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{a}<Folder id="f">'
+    text += f"<name>Camps</name>{b}{c}</Folder>{d}</Document></kml>"
+    (tmp_path / "p.kml").write_text(text)
+    with zipfile.ZipFile(tmp_path / "p.kmz", "w") as archive:
+        archive.writestr("doc.kml", text)
+    assert read_points(tmp_path / name, EARTH) == pytest.approx(STOPS)
+
+
+def test_points_of_no_clear_order_are_refused(tmp_path):
+    days = gpx(tmp_path / "days.gpx", rte=[STOPS[:2], STOPS[1:]])
+    assert read_points(days, EARTH) == pytest.approx(STOPS[[0, 1, 1, 2, 3]])
+    layers = saved(tmp_path / "p.gpkg", shapely.points(STOPS[:2]), layer="a")
+    (table := tmp_path / "p.csv").write_text("name,lat,lon\n# mine\na,1,2\n# 2,3,4\n")
+    for file, cause in [
+        (gpx(tmp_path / "either.gpx", rte=[STOPS, STOPS[::3]]), "do not join"),
+        (saved(layers, shapely.points(STOPS[2:]), layer="b"), "several layers"),
+        (table, "line 4: a comment or a row"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read_points(file, EARTH)
+
+
+@pytest.mark.parametrize("text", ["35.5 -52.25", "N35.5,W52.25", "35°30'N 52°15'00\"W"])
+def test_places_in_other_notations(text):
+    assert parse_place(text) == (35.5, -52.25)
+
+
+def test_a_recorded_track_costs_what_its_trail_does(walk, tmp_path):
+    line = shapely.LineString(walk()["track"][::6])
+    dense = shapely.get_coordinates(line.segmentize(2e-5))
+    dense += np.random.default_rng(0).normal(0, 2e-5, dense.shape)
+    halves = np.array_split(dense, 2)
+    track = gpx(tmp_path / "a.gpx", trkseg=[halves[0], halves[1][:1], halves[1][1:]])
+    drawn = walk(truth=saved(tmp_path / "a.geojson", [line]))["truth"]
+    assert walk(truth=track)["truth"]["length_m"] == pytest.approx(drawn["length_m"], rel=0.05)
+    there_and_back = gpx(tmp_path / "b.gpx", trkseg=[[*dense, *dense[::-1]]])
+    assert "from the goal" in walk(truth=there_and_back)["notes"][0]
+    with pytest.raises(InputError, match="leave gaps"):
+        read_trail(gpx(tmp_path / "c.gpx", trkseg=halves[::-1]), EARTH)
+
+
+def test_heights_in_feet_are_not_taken_for_metres(write_raster):
+    def heights(path, **options):
+        return (raster := open_raster(path, **options)).read(raster.grid.whole).height_m
+
+    feet, place = np.int32([[10_000, 10_100], [10_000, 10_100]]), Affine(9, 0, 5e5, 0, -9, 4e6)
+    compound = write_raster(feet, "a.tif", place, "EPSG:32639+6360")
+    assert heights(compound, crs="EPSG:32639") == pytest.approx(feet * 0.3048, rel=1e-5)
+    old = write_raster(feet, "b.asc", place)
+    text = "Projection UTM\nZone 39\nDatum WGS84\nUnits METERS\nZunits FEET\nParameters\n"
+    old.with_suffix(".prj").write_text(text)
+    assert heights(old) == pytest.approx(feet * 0.3048)
+    with pytest.raises(InputError, match="above any on Earth"):
+        heights(write_raster(feet, "c.tif", place, "EPSG:32639"))
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat", "is_sea"), [(-12, 38, True), (35.4, 31.9, False), (50.5, 37.2, False)]
+)
+def test_ground_below_sea_level_is_water_only_at_sea(write_raster, lon, lat, is_sea):
+    z = -20 - np.random.default_rng(0).random((30, 30))
+    z[:, :3] = z[:, -3:] = 2 + z[:, :3] / 20
+    place = Affine(0.001, 0, lon, 0, -0.001, lat)
+    made = Raster.of("made", z, place, WGS84)
+    assert (seabed(made.read(made.grid.whole)) == (z < 0) * is_sea).all()
+    if is_sea:
+        shores = [(lat - 0.01, lon + 0.0005), (lat - 0.01, lon + 0.0295)]
+        with pytest.raises(NoAnswerError, match="water"):
+            route(write_raster(z, "a.tif", place, "EPSG:4326"), places=shores)
+
+
+def test_a_mosaics_tile_is_no_output_and_is_named_if_lost(dem, hills, tmp_path):
+    import rasterio.shutil
+
+    rasterio.shutil.copy(dem, mosaic := tmp_path / "all.vrt", driver="VRT")
+    with pytest.raises(InputError, match="one of the inputs"):
+        route(mosaic, places=hills[2], out=dem)
+    dem.unlink()
+    with pytest.raises(InputError, match=r"dem\.tif, which is missing"):
+        route(mosaic, places=hills[2])
