@@ -1,11 +1,11 @@
-"""Perceptrons on the CPU, as a single node of autograd's graph.
+"""Perceptrons on the CPU, forwards and back, with no autograd.
 
 On small networks, a node for each cast, transpose and product takes longer than the products, and
-so does setting up each product. Networks with the same hidden layers share both.
+so does making room for each. Networks with the same hidden layers share each product's set-up.
 """
 
+import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,67 +13,104 @@ from torch import Tensor
 
 from pilotage.algorithms import rowwise
 from pilotage.algorithms.hardware import bits_of
+from pilotage_envs.batch import Array
 
 MOST_OUTPUTS = 16
 """With more, the last layer is a large product too."""
 
+Parts = Sequence[Sequence[Tensor]]
+"""For each network, its weights and biases by turns."""
 
-def dense(networks: Sequence[Sequence[Tensor]], tanh: bool, x: Tensor) -> Sequence[Tensor]:
-    """`x` through each network, a list of weights and biases by turns. `x` gets no gradient.
 
-    Between layers is a tanh or a ReLU. The last layer is in full precision, whatever the others'.
+class _Stacked:
+    """Like parts of the networks as one tensor: a view if it can be, and otherwise a copy."""
+
+    def __init__(self, parts: Sequence[Tensor], dtype: torch.dtype) -> None:
+        if len(parts) == 1 and dtype == torch.float32:
+            self.whole, self._copies = parts[0][None], []
+        else:
+            self.whole = torch.empty(len(parts), *parts[0].shape, dtype=dtype)
+            self._copies = list(zip(self.whole, parts, strict=True))
+
+    def gather(self) -> None:
+        for own, part in self._copies:
+            own.copy_(part)
+
+    def scatter(self) -> None:
+        for own, part in self._copies:
+            part.copy_(own)
+
+
+class _Rows:
+    """Room for (network, row, column), in the views that products and kernels take."""
+
+    def __init__(self, count: int, rows: int, width: int, dtype: torch.dtype) -> None:
+        self.whole = torch.empty(count, rows, width, dtype=dtype)
+        self.turned, self.each = self.whole.mT, list(bits_of(self.whole))
+
+
+class _Pass:
+    """All that is set up for one number of rows, in one precision."""
+
+    @torch.inference_mode(False)
+    def __init__(self, weights: Parts, gradients: Parts, rows: int, dtype: torch.dtype) -> None:
+        count, layers = len(weights), list(zip(*weights, strict=True))[:-2:2]
+        widths = [layers[0][0].shape[1], *(len(layer[0]) for layer in layers)]
+        self.values = [_Rows(count, rows, width, dtype) for width in widths]
+        self.weights = [_Stacked(layer, dtype) for layer in layers]
+        self.turned = [stacked.whole.mT for stacked in self.weights]
+        if gradients:
+            self.slopes = [_Rows(count, rows, width, dtype) for width in widths[1:]]
+            self.gradients = [_Stacked(g, dtype) for g in list(zip(*gradients, strict=True))[:-2:2]]
+
+
+class Dense:
+    """Networks with a tanh or a ReLU between layers, whose weights stay where they are in memory.
+
+    The last layer is in full precision, whatever the others'. `backward` writes to `gradients`.
     """
-    parts = [part for across in zip(*networks, strict=True) for part in across]
-    if torch.is_grad_enabled():
-        return _Dense.apply(x, tanh, len(networks), *parts)
-    return _forward(x, tanh, len(networks), parts, [])
 
+    def __init__(self, weights: Parts, tanh: bool, gradients: Parts = ()) -> None:
+        weights = [[part.detach() for part in own] for own in weights]
+        self._tanh = tanh
+        self._weights = [[part.numpy() for part in own] for own in weights]
+        self._gradients = [[part.numpy() for part in own] for own in gradients]
+        self._pass_for = functools.lru_cache(3)(functools.partial(_Pass, weights, gradients))
 
-def _forward(
-    x: Tensor, tanh: bool, count: int, parts: Sequence[Tensor], trail: list[Any]
-) -> tuple[Tensor, ...]:
-    """`parts` has `count` of each in a row. Each layer's input and weights go on the `trail`."""
-    dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-    x = x.to(dtype).expand(count, -1, -1).contiguous()
-    *hidden, last_weights, last_biases = (parts[k : k + count] for k in range(0, len(parts), count))
-    for weights, biases in zip(hidden[::2], hidden[1::2], strict=True):
-        stacked = (torch.stack(list(weights)) if count > 1 else weights[0].unsqueeze(0)).to(dtype)
-        trail.append((x, stacked))
-        x = torch.bmm(x, stacked.mT)
-        values = bits_of(x)
-        for k in range(count):
-            rowwise.add_bias(not tanh, values[k], biases[k].numpy())
-        if tanh:
-            x.tanh_()
-    trail.append((x, last_weights))
-    outputs = tuple(torch.empty(x.shape[1], len(bias)) for bias in last_biases)
-    for k, rest in enumerate(zip(last_weights, last_biases, outputs, strict=True)):
-        rowwise.narrow(values[k], *map(Tensor.numpy, rest))
-    return outputs
+    def forward(self, x: Tensor) -> list[Array]:
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        self._last = last = self._pass_for(rows := x.shape[0], dtype)
+        before = last.values[0]
+        before.whole.copy_(x)
+        for layer, after in enumerate(last.values[1:]):
+            last.weights[layer].gather()
+            torch.bmm(before.whole, last.turned[layer], out=after.whole)
+            for values, own in zip(after.each, self._weights, strict=True):
+                rowwise.add_bias(not self._tanh, values, own[2 * layer + 1])
+            if self._tanh:
+                after.whole.tanh_()
+            before = after
+        outputs = [np.empty((rows, len(own[-1])), np.float32) for own in self._weights]
+        for values, own, found in zip(before.each, self._weights, outputs, strict=True):
+            rowwise.narrow(values, own[-2], own[-1], found)
+        return outputs
 
-
-class _Dense(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor, tanh: bool, count: int, *parts: Tensor) -> Any:
-        context.tanh, context.trail = tanh, []
-        return _forward(x, tanh, count, parts, context.trail)
-
-    @staticmethod
-    def backward(context: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
-        *hidden, (y, last_weights) = context.trail
-        slopes, gradients = torch.empty_like(y), [*map(torch.zeros_like, last_weights)]
-        count, values, inner = len(given), bits_of(y), bits_of(slopes)
-        for k in range(count):
-            weight, outer = last_weights[k].numpy(), given[k].contiguous().numpy()
-            rowwise.back_through_narrow(values[k], weight, outer, inner[k], gradients[k].numpy())
-            gradients.append(given[k].sum(0))
-        while hidden:
-            (x, weights), of_biases = hidden.pop(), np.zeros((count, values.shape[2]), np.float32)
-            for k in range(count):
-                rowwise.back_through(context.tanh, values[k], inner[k], of_biases[k])
-            of_weights = torch.bmm(slopes.mT, x).float().unbind()
-            gradients[:0] = *of_weights, *(torch.from_numpy(of_biases[k]) for k in range(count))
-            if hidden:
-                slopes = torch.bmm(slopes, weights)
-                values, inner = bits_of(x), bits_of(slopes)
-        return None, None, None, *gradients
+    def backward(self, given: Sequence[Array]) -> None:
+        """From a loss's slopes at the outputs of the last `forward`, adding to zeroed gradients."""
+        last = self._last
+        for k, (own, gradients) in enumerate(zip(self._weights, self._gradients, strict=True)):
+            outer, inner = np.ascontiguousarray(given[k], np.float32), last.slopes[-1].each[k]
+            rowwise.back_through_narrow(
+                last.values[-1].each[k], own[-2], outer, inner, gradients[-2], gradients[-1]
+            )
+        for layer in reversed(range(len(last.slopes))):
+            slopes, values = last.slopes[layer], last.values[layer + 1].each
+            for k, gradients in enumerate(self._gradients):
+                rowwise.back_through(
+                    self._tanh, values[k], slopes.each[k], gradients[2 * layer + 1]
+                )
+            torch.bmm(slopes.turned, last.values[layer].whole, out=last.gradients[layer].whole)
+            last.gradients[layer].scatter()
+            if layer:
+                earlier = last.slopes[layer - 1].whole
+                torch.bmm(slopes.whole, last.weights[layer].whole, out=earlier)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from pilotage.algorithms.hardware import as_tensor
-from pilotage.algorithms.learner import ArrayLearner, gradient_of
+from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import QNetwork
+from pilotage.algorithms.passes import passes_through
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage_envs.batch import Array
@@ -52,6 +52,8 @@ class DQNLearner(ArrayLearner):
         super().build()
         self.replay = Replay(self.settings.replay_size // self.shares)
         self.rounds = self.updates = 0
+        self._passes = passes_through([self.model.net], self.model)
+        self.model.target.eval()
 
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
         options, model = self.settings, self.model
@@ -77,39 +79,36 @@ class DQNLearner(ArrayLearner):
                 model.target.load_state_dict(model.net.state_dict())
         return curves
 
+    @np.errstate(all="ignore")  # a run that diverges is told so by its weights
     def _learn_from(self, rows: dict[str, Array], size: int) -> dict[str, float]:
-        batch = {name: as_tensor(values, self.device) for name, values in rows.items()}
-        columns = {
-            "targets": self.targets(batch).split(size),
-            "observations": batch["observations"].split(size),
-            "actions": batch["actions"].split(size),
-        }
+        """With the Huber loss, whose slope is the error, held within ±1."""
+        targets = rows["returns"] + rows["discounts"] * self._best_values(rows["following"])
+        inputs = self.model.inputs.forward(as_tensor(rows["observations"], self.device))
+        actions, each = rows["actions"].reshape(-1, size), np.arange(size)
         self.model.net.train()
-        for minibatch in zip(*columns.values(), strict=True):
-            loss, seen = self.loss(dict(zip(columns, minibatch, strict=True)))
-            self.descend(gradient_of(self._parts, loss))
-            self.updates += 1
-        return {"loss/q": loss.item(), "policy/mean_q": seen["q"].mean().item()}
-
-    def loss(self, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        with self.precision():
-            values = self.model.outputs(batch["observations"]).float()
-        q = values.gather(1, batch["actions"][:, None])
-        return torch.nn.functional.huber_loss(q, batch["targets"][:, None]), {"q": q}
+        for x, taken, wanted in zip(
+            inputs.split(size), actions, targets.reshape(-1, size), strict=True
+        ):
+            with self.precision():
+                (values,) = self._passes.forward(x)
+            q, slopes = values[each, taken], np.zeros(values.shape, np.float32)
+            slopes[each, taken] = held = np.minimum(np.maximum(q - wanted, -1), 1)
+            self.descend(self._passes.gradient([slopes / size]))
+        self.updates += len(actions)
+        loss = held * (q - wanted - held / 2)
+        return {"loss/q": float(loss.mean()), "policy/mean_q": float(q.mean())}
 
     @torch.no_grad()
-    def targets(self, batch: dict[str, Tensor]) -> Tensor:
-        self.model.eval()
-        rows = batch["following"]
-        pieces = rows.split(_TARGETS_AT_ONCE if self.device.type == "cpu" else len(rows))
-        return batch["returns"] + batch["discounts"] * torch.cat([*map(self._best, pieces)])
-
-    def _best(self, observations: Tensor) -> Tensor:
-        with self.precision():
-            inputs = self.model.inputs.forward(observations)
-            values = self.model.target.forward(inputs).float()
-            chooser = self.model.net.forward(inputs) if self.settings.double else values
-        return values.gather(1, chooser.argmax(dim=1, keepdim=True))[:, 0]
+    def _best_values(self, observations: Array) -> Array:
+        self.model.net.eval()
+        inputs, found = self.model.inputs.forward(as_tensor(observations, self.device)), []
+        for x in inputs.split(_TARGETS_AT_ONCE if inputs.is_cpu else len(inputs)):
+            with self.precision():
+                values = self.model.target.forward(x).float()
+                chooser = self.model.net.forward(x) if self.settings.double else values
+            picks = chooser.float().numpy(force=True).argmax(axis=1)
+            found.append(values.numpy(force=True)[np.arange(len(picks)), picks])
+        return np.concatenate(found)
 
     def snapshot(self) -> dict[str, Any]:
         replay = {name: torch.from_numpy(rows) for name, rows in self.replay.oldest_first().items()}

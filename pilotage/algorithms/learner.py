@@ -1,5 +1,6 @@
 """An RLlib learner that takes arrays, with all its weights in one vector."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from pilotage.algorithms.hardware import keep_freed_memory, precision_for
 from pilotage.algorithms.networks import Moments
+from pilotage.algorithms.passes import learned_parts
 from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
 from pilotage.trainer import LearnerLostError
@@ -24,12 +26,6 @@ def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 def thinned(observations: Any) -> Any:
     """Enough of them for their moments."""
     return observations[:: len(observations) // 4096 * 2 + 1]
-
-
-def gradient_of(parts: list[Any], outputs: Any, slopes: Any = None) -> Tensor:
-    """As one vector: of a loss, or of one with `slopes` at these `outputs`."""
-    gradients = torch.autograd.grad(outputs, parts, slopes, materialize_grads=True)
-    return torch.cat([gradient.reshape(-1) for gradient in gradients])
 
 
 class ArrayLearner(OwnGradientExchange, TorchLearner):
@@ -55,9 +51,9 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
         self.model = self.module[DEFAULT_MODULE_ID]
-        self._parts = [part for part in self.model.parameters() if part.requires_grad]
-        self._vector = torch.nn.Parameter(torch.nn.utils.parameters_to_vector(self._parts).detach())
-        torch.nn.utils.vector_to_parameters(self._vector.data, self._parts)
+        parts = learned_parts(self.model)
+        self._vector = torch.nn.Parameter(torch.nn.utils.parameters_to_vector(parts).detach())
+        torch.nn.utils.vector_to_parameters(self._vector.data, parts)
         self._adam = torch.optim.Adam([self._vector], self.settings.lr, eps=1e-5, fused=True)
         self.register_optimizer(module_id=module_id, optimizer=self._adam, params=[self._vector])
 
@@ -86,7 +82,8 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
     def descend(self, gradient: Tensor) -> None:
         """One step of Adam on `gradient`, averaged over the learners and clipped."""
         gradient = self.mean_over_learners(gradient)
-        gradient /= (torch.linalg.vector_norm(gradient) / self.settings.max_grad_norm).clamp_(min=1)
+        if (excess := math.sqrt(gradient.dot(gradient)) / self.settings.max_grad_norm) > 1:
+            gradient /= excess
         if not (state := self._adam.state[self._vector]):
             self._vector.grad = gradient
             self._adam.step()

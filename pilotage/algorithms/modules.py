@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -14,6 +15,8 @@ from torch import Tensor, nn
 from pilotage.algorithms.networks import Dueling, Inputs, Moments, build_network
 from pilotage.algorithms.settings import Reinforce
 from pilotage_envs.batch import Array
+
+LOG_STD_RANGE = (-5, 2)
 
 
 class ActionMap:
@@ -77,14 +80,22 @@ class ActorCritic(ArrayModule):
         learned = settings.action_std_end is None and not (self.actions.discrete or self.state_std)
         self.log_std = nn.Parameter(torch.full((size,), math.log(settings.action_std)), learned)
 
-    def heads(self, outputs: Tensor) -> tuple[Tensor, ...]:
+    def heads(self, outputs: Array) -> tuple[Array, ...]:
         """The logits of discrete actions; the means and the log deviations of continuous ones."""
         if self.actions.discrete:
             return (outputs,)
+        log_std = self.log_std.numpy(force=True)
         if not self.state_std:
-            return outputs, self.log_std
-        means, shifts = outputs.chunk(2, dim=1)
-        return means, (self.log_std + shifts).clamp(-5, 2)
+            return outputs, log_std
+        means, shifts = np.split(outputs, 2, axis=1)
+        return means, (log_std + shifts).clip(*LOG_STD_RANGE)
+
+    def output_slopes(self, heads: Sequence[Array], slopes: Sequence[Array]) -> Array:
+        """A loss's at the outputs, from those at the `heads`."""
+        if not self.state_std:
+            return slopes[0]
+        free = (LOG_STD_RANGE[0] < heads[1]) & (heads[1] < LOG_STD_RANGE[1])
+        return np.hstack([slopes[0], slopes[1] * free])
 
 
 class QNetwork(ArrayModule):

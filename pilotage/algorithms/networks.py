@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -11,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pilotage.algorithms.dense import MOST_OUTPUTS, dense
+from pilotage.algorithms.dense import MOST_OUTPUTS, Dense
 from pilotage.algorithms.settings import Learning
 from pilotage.registry import find
+from pilotage_envs.batch import Array
 
 
 class Moments(nn.Module):
@@ -92,26 +92,34 @@ class Perceptron(Stack):
         return list(self.parameters())
 
     @functools.cached_property
+    def tanh(self) -> bool:
+        return isinstance(self[1], nn.Tanh)
+
+    @functools.cached_property
     def kind(self) -> tuple[Any, ...] | None:
-        """What networks must have in common to pass through `dense`, or None if this one cannot."""
+        """What networks must have in common to share a `Dense`, or None if this can have none."""
         *widths, outputs = map(len, self.parts[1::2])
-        small = widths and outputs <= MOST_OUTPUTS
-        return (isinstance(self[1], nn.Tanh), *widths) if small else None
+        return (self.tanh, *widths) if widths and outputs <= MOST_OUTPUTS else None
+
+    @functools.cached_property
+    def _dense(self) -> Dense:
+        return Dense([self.parts], self.tanh)
+
+    @functools.cached_property
+    def _mixing(self) -> Array | None:
+        return self[-1].mixing.numpy() if isinstance(self[-1], Dueling) else None
+
+    def mixed(self, outputs: Array) -> Array:
+        """The last linear layer's, through any `Dueling`."""
+        return outputs if self._mixing is None else outputs @ self._mixing
+
+    def unmixed(self, slopes: Array) -> Array:
+        return slopes if self._mixing is None else slopes @ self._mixing.T
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.kind and x.is_cpu) or torch.jit.is_tracing():
+        if not (self.kind and x.is_cpu) or torch.is_grad_enabled() or torch.jit.is_tracing():
             return super().forward(x)
-        (x,) = dense([self.parts], self.kind[0], x)
-        *_, last = self
-        return last.forward(x) if isinstance(last, Dueling) else x
-
-
-def side_by_side(networks: Sequence[Any], x: Tensor) -> Sequence[Tensor]:
-    """The outputs of networks that have no `Dueling`."""
-    kind, *others = {net.kind if isinstance(net, Perceptron) else None for net in networks}
-    if kind and x.is_cpu and not others:
-        return dense([net.parts for net in networks], kind[0], x)
-    return [net.forward(x) for net in networks]
+        return torch.from_numpy(self.mixed(self._dense.forward(x)[0]))
 
 
 class Dueling(nn.Module):

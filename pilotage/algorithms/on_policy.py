@@ -65,8 +65,8 @@ class OnPolicyRunner(ArrayRunner):
             return (outputs + noise).argmax(axis=1)
         if not self.module.state_std:
             return outputs + noise
-        means, log_std = self.module.heads(torch.from_numpy(outputs))
-        return means.numpy() + log_std.exp().numpy() * noise
+        means, log_std = self.module.heads(outputs)
+        return means + np.exp(log_std) * noise
 
     def digest(self, fragment: Fragment) -> dict[str, Array]:
         module, gamma, valid = self.module, self.settings.gamma, fragment.valid
@@ -86,8 +86,7 @@ class OnPolicyRunner(ArrayRunner):
             "valid": valid,
         }
         part = self._sifted({key: a.reshape(-1, *a.shape[2:]) for key, a in columns.items()})
-        heads = module.heads(torch.from_numpy(part.pop("outputs")))
-        policy = distribution_of([head.numpy(force=True) for head in heads], part["actions"])
+        policy = distribution_of(module.heads(part.pop("outputs")), part["actions"])
         return {**part, "log_p": policy.log_p, "returns": returns.ravel()}
 
     def _sifted(self, part: dict[str, Array]) -> dict[str, Array]:
@@ -201,8 +200,9 @@ class GradientRunner(OnPolicyRunner):
                 part["advantages"], own.mean().item(), (own @ own).item() / len(own)
             )
         with torch.inference_mode(False), torch.enable_grad():
-            surrogate = Surrogate(self.module, CPU)
-            mean, curves = surrogate.gradient(as_tensor(observations, CPU), part, rows)
+            mean, curves = Surrogate(self.module, CPU).gradient(
+                as_tensor(observations, CPU), part, rows
+            )
         return {
             **kept,
             "observations": thinned(observations)[: None if self.module.inputs.moments else 0],

@@ -72,13 +72,14 @@ def narrow(values: Array, weight: Array, bias: Array, outputs: Array) -> None:
 
 @kernel
 def back_through_narrow(
-    values: Array, weight: Array, given: Array, slopes: Array, weight_gradient: Array
+    values: Array, weight: Array, given: Array, slopes: Array, of_weight: Array, of_bias: Array
 ) -> None:
     """From the slopes `given` at the outputs of `narrow` to `slopes` at its inputs."""
     for i in range(len(values)):
         for k in range(len(weight)):
             slope = given[i, k]
+            of_bias[k] += slope
             for j in range(values.shape[1]):
-                weight_gradient[k, j] += slope * _read(values[i, j])
+                of_weight[k, j] += slope * _read(values[i, j])
                 so_far = _read(slopes[i, j]) if k else F(0)
                 slopes[i, j] = _like(so_far + slope * weight[k, j], slopes[i, j])

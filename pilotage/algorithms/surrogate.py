@@ -10,9 +10,8 @@ from torch import Tensor
 from pilotage.algorithms import settings
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.hardware import as_tensor, bits_of, precision_for
-from pilotage.algorithms.learner import gradient_of
 from pilotage.algorithms.modules import ActorCritic
-from pilotage.algorithms.networks import side_by_side
+from pilotage.algorithms.passes import passes_through
 from pilotage_envs.batch import Array
 
 Batch = dict[str, Array]
@@ -29,8 +28,9 @@ class Surrogate:
     def __init__(self, model: ActorCritic, device: torch.device) -> None:
         self.model, self.options, self.device = model, model.settings, device
         self._precision = precision_for(self.options.precision, device)
-        self._parts = [part for part in model.parameters() if part.requires_grad]
-        self._networks = [net for net in (model.net, model.critic) if net is not None]
+        self._passes = passes_through(
+            [net for net in (model.net, model.critic) if net is not None], model
+        )
 
     def gradient(self, observations: Tensor, batch: Batch, rows: Array) -> tuple[Tensor, Curves]:
         """Of the loss on `rows`, in pieces that fit the cache. Also the last piece's curves."""
@@ -47,10 +47,8 @@ class Surrogate:
         """Its part of the gradient of a mean over `count` rows."""
         options, model, each = self.options, self.model, 1 / max(count, 1)
         with self._precision():
-            found = side_by_side(self._networks, model.inputs.forward(observations))
-        outputs, values = found[0].float(), found[1].float() if found[1:] else None
-        heads = [*model.heads(outputs)]
-        policy = distribution_of([head.numpy(force=True) for head in heads], batch["actions"])
+            outputs, *values = self._passes.forward(model.inputs.forward(observations))
+        policy = distribution_of(heads := model.heads(outputs), batch["actions"])
         log_ratio, advantage = policy.log_p - batch["log_p"], batch["advantages"]
         if isinstance(options, settings.PPO):
             # min(ratio × A, clip(ratio) × A) is ratio × A up to a cap, and flat beyond it.
@@ -60,25 +58,26 @@ class Surrogate:
             gains, of_log_p = policy.log_p * advantage, advantage
         weights = batch.get("weights", np.ones(1, np.float32))
         of_entropy = -options.entropy * each * len(advantage)
-        slopes = [*policy.slopes(-each * weights * of_log_p, of_entropy)]
-        if values is not None:
-            errors = values.numpy(force=True) - batch["targets"][:, None]
-            heads.append(values)
+        of_heads = policy.slopes(-each * weights * of_log_p, of_entropy)
+        slopes = [model.output_slopes(heads, of_heads)]
+        if values:
+            errors = values[0] - batch["targets"][:, None]
             slopes.append(2 * options.value_weight * each * weights[:, None] * errors)
 
         @np.errstate(all="ignore")
         def curves() -> dict[str, float]:
             found = {"loss/policy": -gains, "policy/entropy": policy.entropies()}
             found["policy/kl"] = np.expm1(log_ratio) - log_ratio
-            if values is not None:
+            if values:
                 found["loss/value"] = errors[:, 0] ** 2
             return {
                 key: float(np.mean(weights * rows) / weights.mean()) for key, rows in found.items()
             }
 
-        given = (torch.from_numpy(slope).to(self.device) for slope in slopes)
-        learned = [pair for pair in zip(heads, given, strict=True) if pair[0].requires_grad]
-        return gradient_of(self._parts, *zip(*learned, strict=True)), curves
+        gradient = self._passes.gradient(slopes)
+        if model.log_std.requires_grad:  # a module's own parameters come before its children's
+            gradient[: model.actions.size] = torch.from_numpy(of_heads[1])
+        return gradient, curves
 
 
 def _pick(column: Tensor, rows: Array) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pilotage.algorithms.modules import ActorCritic
+from pilotage.algorithms.passes import learned_parts
 from pilotage.job import Job
 from pilotage.recipe import Mirror
 
@@ -17,7 +18,7 @@ class Twins:
     """Each weight's twin in the vector of a model's learned parameters, and their ratio, ±1."""
 
     def __init__(self, model: ActorCritic, mirror: Mirror, device: torch.device) -> None:
-        parts = [part for part in model.parameters() if part.requires_grad]
+        parts = learned_parts(model)
         ends = np.cumsum([part.numel() for part in parts])
         twins, ratios = np.arange(ends[-1]), np.ones(ends[-1], np.float32)
         places = {

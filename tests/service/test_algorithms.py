@@ -1,4 +1,3 @@
-import functools
 from contextlib import closing
 
 import numpy as np
@@ -11,9 +10,9 @@ import pilotage
 from pilotage.algorithms import on_policy
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.episodes import EpisodeLog, summarise
-from pilotage.algorithms.learner import gradient_of
-from pilotage.algorithms.networks import Moments, Stack, side_by_side
+from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.on_policy import advantages
+from pilotage.algorithms.passes import ByAutograd, ByHand, learned_parts
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.job import Job
 from pilotage.runs.training import Training
@@ -37,6 +36,10 @@ OWN = {
         "algo.minibatch": 64,
     },
 }
+
+
+def gradient_of(loss, model):
+    return torch.cat([one.ravel() for one in torch.autograd.grad(loss, learned_parts(model))])
 
 
 def quick(algo, **world):
@@ -150,8 +153,10 @@ def test_ppo_loss_and_gradient_equal_rllibs(continuous, state_std):
     stock.build()
     values = model.critic(model.inputs(batch["observations"]))[:, 0]
     stock.module["default_policy"].compute_values = lambda *_, **__: values
-    heads = model.heads(model.outputs(batch["observations"]))
-    inputs = torch.cat(torch.broadcast_tensors(*heads), dim=1)
+    inputs = model.outputs(batch["observations"])
+    if continuous:
+        log_std = (model.log_std + (inputs[:, 1:] if state_std else 0 * inputs)).clamp(-5, 2)
+        inputs = torch.cat([inputs[:, :1], log_std], dim=1)
     theirs = stock.compute_loss_for_module(
         module_id="default_policy",
         config=config,
@@ -167,7 +172,7 @@ def test_ppo_loss_and_gradient_equal_rllibs(continuous, state_std):
     seen = curves()
     loss = seen["loss/policy"] + 0.5 * seen["loss/value"] - 0.03 * seen["policy/entropy"]
     assert loss == pytest.approx(theirs.item(), rel=1e-4)
-    expected = gradient_of([part for part in model.parameters() if part.requires_grad], theirs)
+    expected = gradient_of(theirs, model)
     torch.testing.assert_close(gradient, expected, atol=1e-5, rtol=1e-3)
 
 
@@ -246,30 +251,44 @@ def test_rllibs_own_learn_and_resume(algo, continuous, command):
 
 @pytest.mark.parametrize("low", [False, True])
 @pytest.mark.parametrize("activation", ["tanh", "relu"])
-@pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_dense_layers_in_one_node_have_autograds_gradients(algo, activation, low):
-    job = Job.resolve(ECHO, algo, settings={"algo.activation": activation, "algo.hidden": [8, 5]})
-    net = Training(job).trainer.algorithm.env_runner.module.net
-    x, found = torch.randn(50, 3, generator=torch.Generator().manual_seed(0)), []
-    for forward in (net.forward, functools.partial(Stack.forward, net)):
-        with torch.autocast("cpu", torch.bfloat16, enabled=low):
-            loss = forward(x).float().sin().sum()
-        found.append([loss, *torch.autograd.grad(loss, list(net.parameters()))])
-    for ours, theirs in zip(*found, strict=True):
-        assert (ours - theirs).norm() <= (0.02 if low else 1e-5) * theirs.norm()
+@pytest.mark.parametrize(("algo", "critic"), [("dqn", None), ("ppo", [8, 5]), ("ppo", [6])])
+def test_gradients_by_hand_are_autograds(algo, critic, activation, low):
+    settings = {"algo.activation": activation, "algo.hidden": [8, 5]}
+    settings |= {"algo.value_hidden": critic} if critic else {}
+    model = Training(Job.resolve(ECHO, algo, settings=settings)).trainer.algorithm.env_runner.module
+    networks, parts = [model.net, model.critic] if critic else [model.net], learned_parts(model)
+    ways, random = [way(networks, parts) for way in (ByHand, ByAutograd)], torch.manual_seed(0)
+    for rows in (400, 399, 400):  # room is kept from pass to pass, while the weights change
+        for part in parts:
+            part.data.normal_(std=0.5, generator=random)
+        x, found = torch.randn(rows, 3, generator=random), []
+        for way in ways:
+            with torch.autocast("cpu", torch.bfloat16, enabled=low):
+                outputs = way.forward(x)
+            slopes = [np.cos(np.arange(y.size, dtype="f") / 900).reshape(y.shape) for y in outputs]
+            gradients = way.gradient(slopes).split([part.numel() for part in parts])
+            found.append([*map(torch.from_numpy, outputs), *gradients])
+        for ours, theirs in zip(*found, strict=True):
+            assert (ours - theirs).norm() <= (0.02 if low else 1e-5) * theirs.norm() + 1e-6
 
 
-@pytest.mark.parametrize("value_hidden", [[8, 5], [6]])
-def test_networks_side_by_side_have_their_own_gradients(value_hidden):
-    settings = {"algo.hidden": [8, 5], "algo.value_hidden": value_hidden}
-    model = Training(Job.resolve(ECHO, settings=settings)).trainer.algorithm.env_runner.module
-    networks, x, found = (model.net, model.critic), torch.randn(50, 3), []
-    parts = [part for net in networks for part in net.parameters()]
-    for part in parts:
-        torch.nn.init.normal_(part, std=0.5)
-    for logits, values in (side_by_side(networks, x), [Stack.forward(net, x) for net in networks]):
-        found.append(gradient_of(parts, logits.sin().sum() + values.square().sum()))
-    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-3)
+def test_dqn_descends_the_huber_loss_towards_double_q_targets():
+    job = Job.resolve(ECHO, "dqn", settings=quick("dqn"))
+    learner = Training(job).trainer.algorithm.on_learners(lambda learner: learner)
+    model, random, given = learner.model, torch.manual_seed(0), []
+    for part in model.target.parameters():
+        part.normal_(std=0.2, generator=random)
+    now, then = torch.randn(2, 40, 3, generator=random)
+    returns, discounts = 3 * torch.rand(2, 40, generator=random) - 1
+    actions, each = torch.randint(3, (40,), generator=random), torch.arange(40)
+    targets = returns + discounts * model.target(then)[each, model.net(then).argmax(dim=1)]
+    loss = torch.nn.functional.huber_loss(model.net(now)[each, actions], targets.detach())
+    rows = {"observations": now, "following": then, "actions": actions}
+    rows |= {"returns": returns, "discounts": discounts}
+    learner.descend = given.append
+    curves = learner._learn_from({key: column.numpy() for key, column in rows.items()}, 40)
+    assert curves["loss/q"] == pytest.approx(loss.item(), rel=1e-5)
+    torch.testing.assert_close(given, [gradient_of(loss, model)])
 
 
 def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):
@@ -293,9 +312,7 @@ def test_a_deviation_that_depends_on_the_state_is_bounded_and_learns():
     outputs = torch.tensor([[0.5, 9.0], [0.5, -9.0], [0.5, 0.0]])
     normal = torch.distributions.Normal(0.5, torch.tensor([2.0, -5.0, np.log(0.6)]).exp().float())
     actions = torch.tensor([0.1, 0.49, 0.7])
-    found = distribution_of(
-        [head.numpy() for head in model.heads(outputs)], actions[:, None].numpy()
-    )
+    found = distribution_of(model.heads(outputs.numpy()), actions[:, None].numpy())
     np.testing.assert_allclose(found.log_p, normal.log_prob(actions), atol=1e-4)
     np.testing.assert_allclose(found.entropies(), normal.entropy(), atol=1e-5)
     result = pilotage.train(ECHO, "ppo", settings=settings, steps=8000, workers=0)
