@@ -1,5 +1,7 @@
 """Making any Gymnasium environment into a batch that restarts episodes on the next step."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 import gymnasium
@@ -12,22 +14,43 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import WorldSettings
 
+_SUCCESS = ("success", "is_success")
+
+
+class _Tidy(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """One of many copies. Gymnasium stacks their infos in the type and shape of the first one's."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Many an environment hands its seed to `np.random.seed`, which takes 32 bits."""
+        return self.env.reset(seed=seed and seed % 2**32, options=options)[0], {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        kept: dict[str, Any] = {key: bool(info[key]) for key in _SUCCESS if key in info}
+        if terms := info.get("reward_terms"):
+            kept["reward_terms"] = {str(name): _number(term) for name, term in terms.items()}
+        return observation, _number(reward), terminated, truncated, kept
+
+
+def _number(value: Any) -> float:
+    return float(value.item() if isinstance(value, np.ndarray) else value)
+
 
 def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[Any, Any, Any]:
     """The environment's own batched form if it has one, or else `count` copies of it."""
     keywords = settings.model_dump()
     try:
-        batch = gymnasium.make_vec(spec, count, **keywords)
-        mode = batch.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        if mode != AutoresetMode.NEXT_STEP:
+        if spec.vector_entry_point:
+            batch = gymnasium.make_vec(spec, count, **keywords)
+            if batch.metadata.get("autoreset_mode") in (None, AutoresetMode.NEXT_STEP):
+                return batch
             if spec.entry_point is None:
                 raise InputError(f"{spec.id} must use Gymnasium's default autoreset, NEXT_STEP.")
             batch.close()
-            batch = gymnasium.make_vec(spec, count, "sync", **keywords)
+        return gymnasium.make_vec(spec, count, "sync", wrappers=[_Tidy], **keywords)
     except (TypeError, gymnasium.error.Error) as error:
         cause = str(error).partition(" was raised from")[0].splitlines()[0]
         raise InputError(f"Cannot make {spec.id}: {cause}") from error
-    return batch
 
 
 def spaces_of(job: Job) -> tuple[Any, Any]:
@@ -43,7 +66,37 @@ def spaces_of(job: Job) -> tuple[Any, Any]:
     return batch.single_observation_space, batch.single_action_space
 
 
+def some_observations(job: Job) -> Array:
+    """From a little random play, as a policy is given them."""
+    with closing(make_batch(job.env_spec(), job.world, 4)) as batch:
+        seen = [np.array(batch.reset(seed=0)[0], np.float32)]
+        batch.action_space.seed(0)
+        seen += [np.array(batch.step(batch.action_space.sample())[0], np.float32) for _ in range(7)]
+    return np.concatenate(seen)
+
+
+def check_keyword(job: Job, key: str, values: Iterable[Any]) -> None:
+    """Refuse to search a keyword with which no trial could be made, or judged as the others are."""
+
+    def spaces(world: WorldSettings) -> tuple[Any, ...]:
+        with closing(make_batch(job.env_spec(), world, 1)) as batch:
+            return batch.single_observation_space.shape, batch.single_action_space
+
+    usual = spaces(job.world)
+    for value in values:
+        try:
+            own = spaces(job.replace(chosen={key: value}).world)
+        except InputError:
+            raise
+        except Exception:  # the environment's own objection, which loses just that trial
+            continue
+        if own != usual:
+            raise InputError(f"{key} cannot be searched: it changes the observations or actions.")
+
+
 def successes(info: dict[str, Any]) -> Array | None:
     """Which episodes were just won, if the environment says so under either usual key."""
-    flags = info.get("success", info.get("is_success"))
-    return None if flags is None else np.asarray(flags, bool)
+    for key in _SUCCESS:
+        if key in info:
+            return np.asarray(info[key], bool)
+    return None

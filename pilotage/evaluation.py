@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from pilotage.config import flatten, nest
+from pilotage.config import Values, flatten, nest
 from pilotage.environments import make_batch, successes
 from pilotage.intervals import t_interval
 from pilotage.job import Job
@@ -32,14 +33,30 @@ def evaluate(
     """Measure a policy, by default the bundled one, on the world's test cases number `seed`."""
     job = Job.resolve(world, None, preset, settings, seed=seed)
     recipe = job.recipe
-    episodes = recipe.test_episodes if episodes is None else episodes
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise InputError(f"--episodes must be from 1 to {MAX_EPISODES:,} (got {episodes}).")
+    check_episodes("--episodes", episodes := recipe.test_episodes if episodes is None else episodes)
     policy = Policy.for_world(recipe.name, policy)
+    job = job.replace(values={**_keywords_of_run(job, Path(policy.name)), **job.values})
     # The policy brings its own observation settings, unless the user named others.
     named = nest(flatten({**recipe.presets.get(preset or "", {}), **(settings or {})}))
     values = job.world.model_dump(exclude=set(policy.settings) - set(named.get("world", {})))
     return judge(job, policy, policy.fit(recipe.settings, values), Cases("test", episodes, seed))
+
+
+def check_episodes(name: str, episodes: int | None) -> None:
+    if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"{name} must be from 1 to {MAX_EPISODES:,} (got {episodes}).")
+
+
+def _keywords_of_run(job: Job, policy: Path) -> Values:
+    """A plain environment has no standard task, so it is judged as the policy's run judged it."""
+    from pilotage.runs.folder import RunFolder
+
+    if not (
+        job.is_keyword("world.") and policy.is_file() and policy.with_name("run.json").exists()
+    ):
+        return {}
+    values = RunFolder.open(policy.parent).record["values"]
+    return {key: value for key, value in values.items() if job.is_keyword(key)}
 
 
 def judge(job: Job, policy: Policy, settings: WorldSettings, cases: Cases) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from typing import Any
 import gymnasium
 from pydantic import Field
 
-from pilotage.config import Values, flatten, nest
+from pilotage.config import Values, flatten, kept_exact, nest, restored
 from pilotage.recipe import Recipe
-from pilotage.registry import import_from, recipe_for, trainer_for
+from pilotage.registry import Keywords, import_from, recipe_for, trainer_for
 from pilotage.remote.parcel import localised
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
@@ -92,7 +92,9 @@ class Job:
         return trainer_for(self.recipe, self.algo_name)
 
     def _group(self, name: str, kind: type[Settings], chosen: Values) -> Any:
-        given = {key: localised(value) for key, value in {**self.values, **chosen}.items()}
+        given = {
+            key: restored(localised(value)) for key, value in {**self.values, **chosen}.items()
+        }
         values = nest(given).get(name) or {}
         if not isinstance(values, dict):
             raise InputError(f"{name} is a group of settings, such as {name}.KEY=VALUE.")
@@ -123,7 +125,15 @@ class Job:
 
     def all_values(self) -> Values:
         """Every setting as JSON values, with files' paths made absolute."""
-        return flatten({name: _plain(getattr(self, name).model_dump()) for name in self._kinds})
+        values = flatten({name: getattr(self, name).model_dump() for name in self._kinds})
+        return {
+            key: _plain(kept_exact(value) if self.is_keyword(key) else value)
+            for key, value in values.items()
+        }
+
+    def is_keyword(self, key: str) -> bool:
+        """Whether a setting goes, with no type of its own, to an environment's constructor."""
+        return self.recipe.settings is Keywords and key.startswith("world.")
 
     @property
     def _kinds(self) -> dict[str, type[Settings]]:

@@ -37,7 +37,7 @@ class EpisodeLog:
         sums["episodes/return"], sums["episodes/length"] = finished.sum(axis=1)
         if self._wins:
             sums["episodes/success"] = np.count_nonzero(self._wins)
-        for name in self._terms[0] if self._terms else ():
+        for name in dict.fromkeys(name for terms in self._terms for name in terms):
             if not name.startswith("_"):  # Gymnasium's masks
                 sums[f"reward/{name}"] = np.sum([t[name] for t in self._terms if name in t])
         self._terms, self._wins = [], []

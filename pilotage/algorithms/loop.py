@@ -127,7 +127,10 @@ class ArrayAlgorithm(Algorithm):
             curves, self.weights = self._learn(list(parts))
             episodes += sums
             if "diverged" in curves:
-                raise NoAnswerError("Training diverged: a weight is NaN. Try a lower algo.lr.")
+                raise NoAnswerError(
+                    "Training diverged: a weight is NaN. Try a lower algo.lr, and check that every"
+                    " reward and observation is finite."
+                )
             if ahead:  # behind the one in hand, so that no worker waits for another or for a reply
                 self._order()
         self.curves = {**summarise(episodes), **curves}

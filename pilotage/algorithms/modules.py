@@ -29,26 +29,42 @@ class ActionMap:
         if self.discrete:
             self.start = int(space.start)
             return
+        self.whole = space.dtype.kind in "iu"
+        self.dtype = space.dtype
         self.low, self.high = (
-            bound.ravel().astype(np.float32) for bound in (space.low, space.high)
+            _inside(space.low.ravel(), np.inf),
+            _inside(space.high.ravel(), -np.inf),
         )
         bounded = abs(np.stack([self.low, self.high])).max(axis=0) < 1e30
-        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        nearest = np.float32(0).clip(self.low, self.high)  # the middle of an open range
+        low, high = np.where(bounded, (self.low, self.high), (nearest - 1, nearest + 1))
         self.middle, self.half = (high + low) / 2, (high - low) / 2
 
     def __call__(self, actions: Array) -> Array:
         if self.discrete:
             return actions + self.start
         scaled = np.minimum(np.maximum(self.middle + self.half * actions, self.low), self.high)
-        return scaled.reshape(-1, *self.shape)
+        return (scaled.round().astype(self.dtype) if self.whole else scaled).reshape(
+            -1, *self.shape
+        )
 
     def greedy(self, outputs: Tensor) -> Tensor:
         """The same for a network's best action, in operations that export to ONNX."""
         if self.discrete:
             return outputs.argmax(dim=1) + self.start
         middle, half, low, high = map(torch.tensor, (self.middle, self.half, self.low, self.high))
-        scaled = middle + half * outputs[:, : self.size]
-        return scaled.maximum(low).minimum(high).reshape(-1, *self.shape)
+        scaled = (middle + half * outputs[:, : self.size]).maximum(low).minimum(high)
+        if self.whole:
+            scaled = scaled.round().to(getattr(torch, self.dtype.name))
+        return scaled.reshape(-1, *self.shape)
+
+
+def _inside(bounds: Array, inwards: float) -> Array:
+    """In float32, rounded so that an action at a bound is within the space."""
+    with np.errstate(over="ignore"):
+        rounded = bounds.astype(np.float32)
+    outside = rounded < bounds if inwards > 0 else rounded > bounds
+    return np.where(outside, np.nextafter(rounded, np.float32(inwards)), rounded)
 
 
 class ArrayModule(TorchRLModule):

@@ -34,6 +34,13 @@ def _config_for(job: Job) -> Any:
     return config
 
 
+def _with_own_settings(config: Any, job: Job) -> Any:
+    own = dict(job.algo.rllib)
+    if "model_config" in own:  # an attribute that cannot be set
+        config.rl_module(model_config=own.pop("model_config"))
+    return config.update_from_dict(own)
+
+
 class StockTrainer(Trainer):
     SETTINGS = Stock
 
@@ -65,7 +72,7 @@ class StockTrainer(Trainer):
         config.learners(num_learners=job.learners, num_gpus_per_learner=job.gpus)
         config.reporting(min_time_s_per_iteration=1)
         config.debugging(seed=seed_for("train", job.seed) % 2**31)
-        self.algorithm = build_algorithm(config.update_from_dict(job.algo.rllib))
+        self.algorithm = build_algorithm(_with_own_settings(config, job))
         self._steps, self._actions = 0, ActionMap(spaces_of(job)[1])
 
     @classmethod
@@ -83,7 +90,11 @@ class StockTrainer(Trainer):
             raise InputError(f"{job.algo_name} needs vector observations. Use ppo or dqn.")
         if not isinstance(action, spaces.Box | spaces.Discrete):
             raise InputError(f"{job.algo_name} needs Box or Discrete actions, not {action}.")
-        _config_for(job)
+        config = _config_for(job).environment(observation_space=observation, action_space=action)
+        try:
+            _with_own_settings(config, job).validate()
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"RLlib refuses algo.rllib: {str(error).splitlines()[0]}") from error
 
     def step(self) -> dict[str, float]:
         sampled = self.algorithm.train().get("env_runners", {})
@@ -96,6 +107,8 @@ class StockTrainer(Trainer):
         return {**curves, "env_steps": self._steps - before}
 
     def graph(self) -> onnx.GraphProto:
+        import torch
+
         from pilotage.algorithms.tracing import trace
 
         module = self.algorithm.env_runner.module
@@ -109,7 +122,7 @@ class StockTrainer(Trainer):
                 outputs = kind.from_logits(outputs).to_deterministic().sample()
             return actions.greedy(outputs)
 
-        return trace(module, act, module.observation_space.shape)
+        return trace(module, act, torch.zeros(2, *module.observation_space.shape))
 
     def save(self, folder: Path) -> None:
         self.algorithm.save_to_path(str((folder / "rllib").absolute()))

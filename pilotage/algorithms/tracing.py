@@ -20,16 +20,16 @@ class _Greedy(nn.Module):
 def trace(
     weights: nn.Module,
     act: Callable[[Tensor], Tensor],
-    shape: Sequence[int],
+    example: Tensor,
     dynamic_axes: Sequence[int] = (),
 ) -> onnx.GraphProto:
-    """The graph of `act` on batches of `shape`, with `dynamic_axes` of any size."""
+    """The graph of `act` on batches like `example`, with `dynamic_axes` of any size."""
     file = io.BytesIO()
     sizes = {0: "batch", **{axis: f"size_{axis}" for axis in dynamic_axes}}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             _Greedy(weights, act).eval(),
-            (torch.zeros(2, *shape),),
+            (example,),
             file,
             input_names=["observation"],
             output_names=["action"],

@@ -1,23 +1,30 @@
 """The fast algorithms as the service sees them. Torch and RLlib load only when one is built."""
 
+import functools
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import psutil
 from gymnasium import spaces
 
 from pilotage.algorithms import settings
-from pilotage.environments import spaces_of
+from pilotage.environments import some_observations, spaces_of
 from pilotage.job import Job
 from pilotage.registry import find
 from pilotage.trainer import Trainer
+from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 
 if TYPE_CHECKING:
     import onnx
 
 _OBSERVATIONS = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
+
+
+def _has_users_network(job: Job) -> bool:
+    return not (job.algo.network or "pilotage.").startswith("pilotage.")
 
 
 class ArrayTrainer(Trainer):
@@ -68,8 +75,12 @@ class ArrayTrainer(Trainer):
                 f"The samples would take {size / 1e9:,.0f} GB, over half of this machine's memory."
                 " Lower algo.envs, algo.horizon or algo.replay_size."
             )
-        if options.network:
-            find(options.network, job.folder)
+        for name in filter(None, (options.network, getattr(options, "value_network", None))):
+            find(name, job.folder)
+        if _has_users_network(job):
+            from pilotage.algorithms.own_network import check_network
+
+            check_network(find(cls.ALGORITHM).MODULE, job, observation, action)
 
     def step(self) -> dict[str, float]:
         self.algorithm.progress = self.progress
@@ -80,6 +91,8 @@ class ArrayTrainer(Trainer):
         self.algorithm.stage = world.stage
 
     def graph(self) -> onnx.GraphProto:
+        import torch
+
         from pilotage.algorithms.tracing import trace
 
         runner = self.algorithm.env_runner  # on the CPU, and idle between steps
@@ -88,9 +101,16 @@ class ArrayTrainer(Trainer):
         return trace(
             module,
             lambda observations: module.actions.greedy(module.outputs(observations)),
-            module.observation_space.shape,
+            torch.from_numpy(self._example),
             getattr(module.net, "DYNAMIC_AXES", ()),
         )
+
+    @functools.cached_property
+    def _example(self) -> Array:
+        """Real observations for a user's network, which may branch on them."""
+        if _has_users_network(self.job):
+            return some_observations(self.job)
+        return np.zeros((2, *self.algorithm.config.observation_space.shape), np.float32)
 
     def save(self, folder: Path) -> None:
         import torch

@@ -27,7 +27,8 @@ def report(runs: PathLike | Sequence[PathLike], output: PathLike | None = None) 
     paths = [Path(path) for path in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
     groups = group_runs(find_runs(paths))
     file = Path(output or (paths[0] if len(paths) == 1 else Path()) / "report.html")
-    if output is None and file.exists() and _SIGNATURE not in file.read_bytes():
+    replaceable = output is not None and file.suffix.lower() in (".html", ".htm")
+    if not replaceable and file.is_file() and _SIGNATURE not in file.read_bytes():
         raise InputError(f"{file} exists and is not a Pilotage report. Name another with -o.")
     worlds: dict[str, list[Group]] = {}
     for group in groups:

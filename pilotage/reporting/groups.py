@@ -66,7 +66,7 @@ def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
 
 def _set_up(run: RunFolder) -> dict[str, Any]:
     record, search = run.record, run.record.get("search")
-    budget = search["total"] if search else record["budget"]
+    budget = search["total"] if search else record.get("asked", record["budget"])
     spent = {name: amount for name, amount in budget.items() if amount}
     searched = {"search": sorted(search["space"])} if search else {}
     values = {key: value for key, value in record["values"].items() if not key.endswith("_seed")}

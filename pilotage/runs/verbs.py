@@ -7,6 +7,8 @@ from typing import Any
 
 from pilotage import startup
 from pilotage.config import flatten, nest
+from pilotage.environments import check_keyword
+from pilotage.evaluation import check_episodes
 from pilotage.job import Job
 from pilotage.recipe import Recipe
 from pilotage.runs.budget import Budget
@@ -49,6 +51,7 @@ def train(
     """
     budget = Budget.given(steps, minutes)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
+    check_episodes("test_episodes", test_episodes)
     job = _read(world, algo, preset, settings, config, out, fields)[0]
     budget = budget or Budget(steps=job.recipe.steps)
     with watching() as watch, placed(job, workers, address) as (job, *_):
@@ -84,8 +87,12 @@ def search(
     """
     total = Budget.given(steps, minutes) or Budget(seconds=60 * SEARCH_MINUTES)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
+    check_episodes("test_episodes", test_episodes)
     job, options, written = _read(world, algo, preset, settings, config, out, fields)
-    space = {key: {d.kind: d.values} for key, d in resolve_space(job, written or space).items()}
+    dimensions = resolve_space(job, space or written)
+    for key in filter(job.is_keyword, dimensions):
+        check_keyword(job, key, dimensions[key].values)
+    space = {key: {d.kind: d.values} for key, d in dimensions.items()}
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget
 
@@ -142,8 +149,16 @@ def resume(
             change = {"env_steps": tally.env_steps, "settings": changes}
             folder.update(job, changes=[*folder.record.get("changes", []), change])
         if more:
-            folder.update(budget=more.after(tally.env_steps, tally.seconds)._asdict())
+            budget = more.after(tally.env_steps, tally.seconds)
+            folder.update(asked=_asked(folder, more, budget)._asdict(), budget=budget._asdict())
         return _finish(folder, job, watch)
+
+
+def _asked(run: RunFolder, more: Budget, budget: Budget) -> Budget:
+    """The steps asked for in all, which are alike for seeds that overshot them differently."""
+    before = run.record.get("asked", run.record["budget"])["steps"]
+    done = before and run.tally().env_steps >= before
+    return more.after(before, 0) if more.steps and done else budget
 
 
 def _adjusted(run: RunFolder, job: Job, changes: dict[str, Any]) -> Job:
@@ -175,9 +190,11 @@ def _read(
     space = written.pop("space", None)
     if not isinstance(space, dict | None):
         raise InputError(f"{config}: space must list settings, each with its range.")
-    values = {**flatten(written), **flatten(settings or {})}
-    named = [values.pop(key, None) for key in ("algo", "algo.name", "preset")]
-    algo, preset = algo or named[0] or named[1], preset or named[2]
+    values: dict[str, Any] = {}
+    for layer in (flatten(settings or {}), flatten(written)):  # the first to say has its way
+        named = [layer.pop(key, None) for key in ("algo", "algo.name", "preset")]
+        algo, preset = algo or named[0] or named[1], preset or named[2]
+        values = {**layer, **values}
     own = {key: values.pop(key) for key in list(values) if key.split(".")[0] == "search"}
     options = Search.parse(nest(own).get("search") or {}, "search.")
     job = Job.resolve(world, algo and str(algo), preset and str(preset), values, **fields)

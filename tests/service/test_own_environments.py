@@ -1,0 +1,165 @@
+"""Environments and networks as people write them."""
+
+import json
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Discrete
+
+import pilotage
+from pilotage.runs.board import read_curves
+from pilotage_envs.errors import InputError
+
+QUICK = {"algo.envs": 8, "algo.horizon": 16, "algo.lr": 0.01, "algo.minibatch": 64}
+ACTIONS = {
+    "whole": (Box(0, 5, (1,), np.int32), 4),
+    "double": (Box(-0.1, 0.1, (1,), np.float64), 0.1),
+    "open": (Box(5, np.inf, (1,)), 6),
+}
+
+
+class Rough(gymnasium.Env):
+    """Pays for nearness to one action, and 100 if its keywords are as they were given."""
+
+    def __init__(self, acts="open", goal=None, prices=None, size=1):
+        self.action_space, self.best = ACTIONS[acts]
+        self.observation_space = Box(0, 255, (size,))
+        self.pay = 100 * (goal == (2, 2) and prices == {0: 1.5})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            np.random.RandomState(seed)
+        return self.np_random.uniform(0, 255, self.observation_space.shape).astype("f"), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        count = int(self.np_random.integers(2))
+        terms = {
+            "half": 0.5 if count else 0,
+            **({"rare": 1} if self.np_random.random() < 0.02 else {}),
+        }
+        info = {"path": np.zeros(1 + count), "note": count or "none", "reward_terms": terms}
+        return self.reset()[0], self.pay - abs(action - self.best), True, False, info
+
+
+class Bright(gymnasium.Env):
+    observation_space, action_space = Box(0, 255, (2,)), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side = int(self.np_random.integers(2))
+        return 255 * np.eye(2, dtype="f")[self.side], {}
+
+    def step(self, action):
+        return np.zeros(2, "f"), float(action == self.side), True, False, {}
+
+
+class Linear(torch.nn.Linear):
+    def __init__(self, shape, outputs):
+        super().__init__(shape[0], outputs)
+
+
+class Branching(Linear):
+    def forward(self, x):
+        return super().forward(x / 255 if x.max() > 1 else x)
+
+
+class Flipping(Linear):
+    def forward(self, x):
+        return super().forward(x if x[0, 0] > 1 else -x)
+
+
+class FixedBatch(Linear):
+    def forward(self, x):
+        return super().forward(x.view(len(x), -1))
+
+
+gymnasium.register("Rough-v0", Rough)
+gymnasium.register("Bright-v0", Bright)
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*The reward returned")
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+
+
+def train(world="Rough-v0", steps=1, out="run", seed=0, **settings):
+    settings = {**QUICK, **settings}
+    return pilotage.train(world, settings=settings, steps=steps, workers=0, out=out, seed=seed)
+
+
+@pytest.mark.parametrize("acts", ACTIONS)
+def test_actions_of_any_box_are_inside_it_and_learned(acts):
+    result = train(steps=3000, **{"world.acts": acts})
+    assert result["evaluation"]["mean_return"] > (-0.01 if acts == "double" else -0.2)
+    curves = read_curves("run")
+    assert np.mean([value for _, value in curves["reward/half"]]) == pytest.approx(0.25, abs=0.03)
+    assert "reward/rare" in curves
+
+
+def test_keywords_arrive_as_given_in_training_resuming_and_evaluating():
+    first = train(**{"world.goal": (2, 2), "world.prices": {0: 1.5}})
+    again = pilotage.resume("run", steps=1)
+    for figures in (first["evaluation"], again["evaluation"], pilotage.evaluate("Rough-v0", "run")):
+        assert figures["mean_return"] > 90
+    assert pilotage.evaluate("Rough-v0", "run", settings={"world.goal": 1})["mean_return"] < 0
+
+
+def test_a_network_that_rescales_by_its_input_is_saved_as_it_was_trained():
+    own = {"algo.network": "mine:Branching", "algo.normalise_observations": False}
+    train("Bright-v0", 2000, **own)
+    saved = torch.load(max(Path("run").glob("checkpoints/*-best/trainer/learner.pt")))
+    weights = saved["learner"]["model"]
+    seen = 255 * torch.rand(200, 2, generator=torch.manual_seed(0))
+    logits = seen / 255 @ weights["net.weight"].T + weights["net.bias"]
+    assert pilotage.Policy.load("run").act(seen.numpy()).tolist() == logits.argmax(1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"algo.network": "mine:Flipping"}, "acts otherwise"),
+        ({"algo.network": "mine:FixedBatch"}, "mine:FixedBatch"),
+        ({"algo.value_network": "mine:Lost"}, "has no 'Lost'"),
+    ],
+)
+def test_a_network_that_cannot_be_saved_is_refused_before_training(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        train("Bright-v0", **settings, **{"algo.normalise_observations": False})
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(("key", "cause"), [("sise", "sise"), ("size", "changes the observations")])
+def test_a_keyword_that_no_trial_could_use_is_not_searched(key, cause):
+    with pytest.raises(InputError, match=cause):
+        pilotage.search("Rough-v0", space={f"world.{key}": [1, 2]}, steps=1000, out="run")
+    assert not Path("run").exists()
+
+
+def test_rllibs_settings_are_checked_first():
+    with pytest.raises(InputError, match="RLlib refuses"):
+        pilotage.train("Pendulum-v1", "sac", settings={"algo.rllib.lr": 1e-3}, out="run")
+    assert not Path("run").exists()
+
+
+def test_a_setting_overrules_the_files_algorithm():
+    Path("a.yaml").write_text("algo: dqn")
+    pilotage.train("Bright-v0", settings={"algo.name": "a2c"}, config="a.yaml", steps=1, out="run")
+    assert json.loads(Path("run/run.json").read_text())["algo_name"] == "a2c"
+
+
+def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
+    for seed in (0, 1):
+        train("CartPole-v1", out=f"runs/{seed}", seed=seed)
+        pilotage.resume(f"runs/{seed}", steps=100)
+    assert [group["runs"] for group in pilotage.report("runs")["groups"]] == [2]
+    with pytest.raises(InputError, match="not a Pilotage report"):
+        pilotage.report("runs", "runs/0/policy.onnx")
