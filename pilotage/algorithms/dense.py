@@ -86,9 +86,7 @@ class Dense:
             last.weights[layer].gather()
             torch.bmm(before.whole, last.turned[layer], out=after.whole)
             for values, own in zip(after.each, self._weights, strict=True):
-                rowwise.add_bias(not self._tanh, values, own[2 * layer + 1])
-            if self._tanh:
-                after.whole.tanh_()
+                rowwise.activate(self._tanh, values, own[2 * layer + 1])
             before = after
         outputs = [np.empty((rows, len(own[-1])), np.float32) for own in self._weights]
         for values, own, found in zip(before.each, self._weights, outputs, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import overload
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import kernel
+from pilotage_envs.jit import inlined, kernel
 
 F: Any = np.float32
 
@@ -38,14 +38,25 @@ def _like_for(value, other):  # type: ignore[no-untyped-def]
     return lambda value, other: value
 
 
+@inlined
+def _tanh(x: Any) -> Any:
+    """A minimax ratio of polynomials, as good as float32. Torch's takes seven times as long."""
+    x = F(-7.9) if x < F(-7.9) else x
+    x = F(7.9) if x > F(7.9) else x
+    s = x * x
+    above = F(0.129389857) + s * (F(2.96515376e-3) + s * F(1.15780028e-5))
+    below = F(0.462722474) + s * (F(2.38738147e-2) + s * (F(2.40646752e-4) + s * F(2.50651008e-7)))
+    return x * (F(1) + s * above) / (F(1) + s * below)
+
+
 @kernel
-def add_bias(rectify: bool, values: Array, bias: Array) -> None:
-    """In place, and then a ReLU if asked."""
-    least = F(0) if rectify else F(-np.inf)
+def activate(tanh: bool, values: Array, bias: Array) -> None:
+    """Add the bias and take the tanh or else the ReLU, in place."""
     for i in range(len(values)):
         for j in range(values.shape[1]):
             total = _read(values[i, j]) + bias[j]
-            values[i, j] = _like(least if total < least else total, values[i, j])
+            rectified = F(0) if total < F(0) else total
+            values[i, j] = _like(_tanh(total) if tanh else rectified, values[i, j])
 
 
 @kernel

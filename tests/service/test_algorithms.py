@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pilotage
-from pilotage.algorithms import on_policy
+from pilotage.algorithms import on_policy, rowwise
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.episodes import EpisodeLog, summarise
 from pilotage.algorithms.networks import Moments
@@ -270,6 +270,15 @@ def test_gradients_by_hand_are_autograds(algo, critic, activation, low):
             found.append([*map(torch.from_numpy, outputs), *gradients])
         for ours, theirs in zip(*found, strict=True):
             assert (ours - theirs).norm() <= (0.02 if low else 1e-5) * theirs.norm() + 1e-6
+
+
+def test_tanh_is_right_to_a_few_bits_and_keeps_nan():
+    x = np.float32(
+        [[*np.geomspace(1e-30, 1e30, 999), *np.linspace(0, 10, 100_001), np.inf, np.nan]]
+    )
+    found = np.vstack([x, -x])
+    rowwise.activate(True, found, np.zeros(x.size, np.float32))
+    np.testing.assert_allclose(found, np.tanh(np.vstack([x, -x]).astype(float)), rtol=5e-7)
 
 
 def test_dqn_descends_the_huber_loss_towards_double_q_targets():
