@@ -111,7 +111,7 @@ def pairs(options: argparse.Namespace) -> Figures:
         methods.append(route.method)
         if "policy" in route.logbooks:
             costs.append([route.logbooks[method].cost for method in (*METHODS, route.method)])
-        counts.append(len(waypoints(route.logbook, route.chart.land)))
+        counts.append(len(waypoints(route)))
     policy, optimal, shortest, given = np.sum(costs, axis=0)
     return {
         "routes": len(methods),

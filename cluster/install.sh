@@ -13,11 +13,14 @@ python=$(cat "$checkout/.python-version")
 if [ ! -x "$venv/bin/python$python" ]; then
     # uv takes the host's own Python of that version, or else downloads one.
     tools=$HOME/.pilotage-uv
-    python3 -m venv --clear "$tools" || { apt_install python3-venv g++ && python3 -m venv --clear "$tools"; }
+    python3 -m venv --clear "$tools" || { apt_install python3-venv && python3 -m venv --clear "$tools"; }
     "$tools/bin/pip" install --quiet --no-cache-dir uv
     "$tools/bin/uv" venv --quiet --clear --seed --python "$python" "$venv"
 fi
 "$venv/bin/pip" install --quiet --no-cache-dir --constraint "$checkout/constraints.txt" --editable "$checkout[aws]"
+if ! command -v g++ >/dev/null && command -v apt-get >/dev/null && sudo -n true; then
+    apt_install g++
+fi
 bash "$checkout/envs/box2d.sh" "$venv/bin/pip"
 "$venv/bin/python" -m pilotage.warm ship
 

@@ -10,7 +10,7 @@ COPY tune /opt/pilotage/tune
 # rasterio's wheel needs libexpat, KubeRay's health checks wget, and the building of Box2D g++.
 RUN apt-get update && apt-get install -y --no-install-recommends libexpat1 wget g++ \
     && pip install --no-cache-dir --constraint /opt/pilotage/constraints.txt /opt/pilotage \
-    && bash /opt/pilotage/envs/box2d.sh "$(command -v pip)" \
+    && bash /opt/pilotage/envs/box2d.sh "$(command -v pip)" && python -c "import Box2D" \
     && apt-get purge -y --auto-remove g++ && rm -rf /var/lib/apt/lists/*
 
 USER 1000

@@ -4,4 +4,4 @@
 pip=("$1" install --quiet --no-cache-dir --constraint "$(dirname "$0")/../constraints.txt")
 export PATH=$(cd "$(dirname "$1")" && pwd):$PATH
 "${pip[@]}" swig setuptools && "${pip[@]}" --no-build-isolation box2d-py ||
-    echo "Box2D was not built, so the lander is left out. It needs a C++ compiler." >&2
+    echo "Box2D was not built, so the lander is left out. Is there a C++ compiler?" >&2

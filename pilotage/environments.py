@@ -26,14 +26,14 @@ class _Tidy(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        kept: dict[str, Any] = {key: bool(info[key]) for key in _SUCCESS if key in info}
+        kept: dict[str, Any] = {key: bool(np.all(info[key])) for key in _SUCCESS if key in info}
         if terms := info.get("reward_terms"):
             kept["reward_terms"] = {str(name): _number(term) for name, term in terms.items()}
         return observation, _number(reward), terminated, truncated, kept
 
 
 def _number(value: Any) -> float:
-    return float(value.item() if isinstance(value, np.ndarray) else value)
+    return float(value.sum() if isinstance(value, np.ndarray) else value)
 
 
 def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[Any, Any, Any]:

@@ -51,11 +51,11 @@ def _keywords_of_run(job: Job, policy: Path) -> Values:
     """A plain environment has no standard task, so it is judged as the policy's run judged it."""
     from pilotage.runs.folder import RunFolder
 
-    if not (
-        job.is_keyword("world.") and policy.is_file() and policy.with_name("run.json").exists()
-    ):
+    try:
+        record = RunFolder.open(policy.parent).record if policy.name == "policy.onnx" else {}
+    except InputError:
         return {}
-    values = RunFolder.open(policy.parent).record["values"]
+    values = record["values"] if record.get("name") == job.recipe.name else {}
     return {key: value for key, value in values.items() if job.is_keyword(key)}
 
 

@@ -67,6 +67,8 @@ def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
         text = stream.read(MAX_BYTES + 1)
     if len(text) > MAX_BYTES:
         raise InputError(f"{file} is larger than 64 KiB, the limit for a YAML file.")
+    if file.suffix.lower() == ".json":  # it may be indented with tabs, which YAML forbids
+        text = text.replace(b"\t", b" ")
     content = parse_yaml(text, str(file))
     if content is not None and not isinstance(content, dict):
         raise InputError(f"{file} must hold `key: value` lines, with a space after each colon.")

@@ -36,8 +36,9 @@ class ActionMap:
             _inside(space.high.ravel(), -np.inf),
         )
         bounded = abs(np.stack([self.low, self.high])).max(axis=0) < 1e30
-        nearest = np.float32(0).clip(self.low, self.high)  # the middle of an open range
-        low, high = np.where(bounded, (self.low, self.high), (nearest - 1, nearest + 1))
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        self.first = np.where(bounded, 0, np.float32(0).clip(self.low, self.high))
+        """Where a network's actions should start: in an open range, as near to 0 as it allows."""
         self.middle, self.half = (high + low) / 2, (high - low) / 2
 
     def __call__(self, actions: Array) -> Array:
@@ -55,7 +56,8 @@ class ActionMap:
         middle, half, low, high = map(torch.tensor, (self.middle, self.half, self.low, self.high))
         scaled = (middle + half * outputs[:, : self.size]).maximum(low).minimum(high)
         if self.whole:
-            scaled = scaled.round().to(getattr(torch, self.dtype.name))
+            unexportable = self.dtype.kind == "u" and self.dtype.itemsize > 1
+            scaled = scaled.round().to(getattr(torch, "int64" if unexportable else self.dtype.name))
         return scaled.reshape(-1, *self.shape)
 
 
@@ -88,6 +90,8 @@ class ActorCritic(ArrayModule):
         settings, shape, size = self.settings, self.inputs.shape, self.actions.size
         self.state_std = settings.state_std and not self.actions.discrete
         self.net = build_network(shape, size * (1 + self.state_std), settings, last_gain=0.01)
+        if not (self.actions.discrete or settings.network):
+            self.net[-1].bias.data[:size] = torch.from_numpy(self.actions.first)
         has_critic = not isinstance(settings, Reinforce)
         own = {"network": settings.value_network, "hidden": settings.value_hidden}
         valuing = settings.model_copy(update={key: own[key] for key in own if own[key]})

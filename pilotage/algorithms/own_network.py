@@ -1,6 +1,5 @@
 """Trying a user's network before any training: it must come out of a policy file unchanged."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,8 @@ def check_network(kind: Any, job: Job, observation: Any, action: Any) -> None:
     name, seen = job.algo.network, some_observations(job)
     try:
         spaces = {"observation_space": observation, "action_space": action}
-        module = copy.deepcopy(kind(**spaces, model_config={"settings": job.algo}).eval())
-        torch.nn.utils.parameters_to_vector(module.parameters())
+        module = kind(**spaces, model_config={"settings": job.algo}).eval()
+        torch.nn.utils.parameters_to_vector(module.net.parameters())  # a lazy layer has none yet
         axes = getattr(module.net, "DYNAMIC_AXES", ())
         graph = trace(module, module.outputs, torch.from_numpy(seen), axes)
         policy = Policy(policy_file(graph, job.recipe.name, job.world))

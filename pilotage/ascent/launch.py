@@ -85,7 +85,7 @@ def optimize(
     altitude: str | float | None = None,
     *,
     method: str = "gradient",
-    policy: Policy | str | os.PathLike[str] | None = None,
+    policy: "Policy | str | os.PathLike[str] | None" = None,  # noqa: UP037 (for inspect.signature)
     knots: int = 10,
     flights: int = FLIGHTS,
     seed: int = 0,

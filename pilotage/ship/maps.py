@@ -58,7 +58,8 @@ class _Map:
             given = " (given)" * (method == route.method)
             logbook = route.logbooks[method]
             label = f"{method}{given}: {logbook.hours:,.0f} h, cost {logbook.cost:,.0f}"
-            draw_track(axes, track, method, label)
+            width = {"linewidth": 2.2, "zorder": 3.5} if given else {"linewidth": 1.0}
+            draw_track(axes, track, method, label, **width)
         calls = unwrapped(route.logbook.track)[route.logbook.calls]
         axes.plot(*calls.T, "o", color="black", markerfacecolor="white", zorder=4)
         axes.set(xlim=(west, east), ylim=(south, north))

@@ -67,7 +67,7 @@ class Navigator:
         """Sail all three methods, and give `method`'s route unless the shortest is better."""
         if method not in METHODS:
             raise unknown("method", method, list(METHODS))
-        calls = [via] if isinstance(via, str) else via
+        calls = [via] if isinstance(via, str) else () if via is None else via
         if len(calls) > MAX_CALLS:
             raise InputError(f"A route has at most {MAX_CALLS} calls (got {len(calls):,}).")
         places = [parse_place(place) for place in (start, *calls, goal)]

@@ -46,6 +46,7 @@ class Route:
     notes: list[str]
     sea: Sea
     chart: Chart
+    wave_limit_m: float | None
 
     @property
     def logbook(self) -> Logbook:
@@ -116,8 +117,8 @@ class Planner:
             notes.append(_fuel_note(logbooks[method], logbooks["shortest"], speed_kn))
         if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:
             notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
-        chart = self.seaways.chart
-        return Route(method, logbooks, berths, speed_kn, self.seas.kind, notes, sea, chart)
+        rest = sea, self.seaways.chart, self.settings.wave_limit_m
+        return Route(method, logbooks, berths, speed_kn, self.seas.kind, notes, *rest)
 
     def _sail_all(self, legs: list[Leg], sea: Sea, hour: float) -> dict[str, Logbook]:
         """The methods that arrive. The search leaves Python free, so it runs beside the policy."""

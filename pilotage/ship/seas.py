@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -41,6 +42,8 @@ def _hour(given: date | np.datetime64 | str) -> float:
     if not isinstance(given, datetime):
         text = str(given).upper().strip().removesuffix("UTC").strip()
         try:
+            if re.match(r"\d{4}-\d\d-\d\d[+-]", text):  # a zone, which would be read as the time
+                raise ValueError(text)
             given = datetime.now(UTC) if text == "NOW" else datetime.fromisoformat(text)
         except ValueError as error:
             raise InputError(f"{given!r} is not a time. Write it as 2026-06-28T06:00.") from error

@@ -1,4 +1,4 @@
-"""Thinning a route to the few waypoints that a chart plotter takes, still clear of land."""
+"""Thinning a route to the few waypoints that a chart plotter takes, still clear of dangers."""
 
 import heapq
 import itertools
@@ -6,14 +6,18 @@ import itertools
 import numpy as np
 import shapely
 
-from pilotage.ship.logbook import Logbook
+from pilotage.ship.planning import Route
 from pilotage_envs.batch import Array
+from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unwrapped
 
 MAX_WAYPOINTS = 50
-"""More are kept only where the coast leaves no choice."""
-TOLERANCE_NM = 2.0
-_CLEARANCE_DEG = 0.002
+"""More are kept only where the coast, a shoal or a high sea leaves no choice."""
+TOLERANCE_NM, FURTHEST_NM = 2.0, 25.0
+"""From the track: what is near enough, and what is allowed when waypoints are short."""
+_CLEARANCE_DEG, _LONGEST_NM = 0.002, 5000
+_HIGHER_M = 0.5
+"""With no wave limit, how much worse than the route's worst a leg's sea may be."""
 
 
 def split_at_antimeridian(track: Array) -> list[Array]:
@@ -34,21 +38,43 @@ def _mercator(track: Array) -> Array:
     return unwrapped(np.column_stack([track[:, 0], north]))
 
 
-def _touches(land: shapely.Geometry, ends: Array) -> bool:
-    """Whether a leg nears land as a plotter may take it: a rhumb line, a great circle or flat."""
+def _readings(ends: Array) -> tuple[Array, Array, Array]:
+    """The (lon, lat) of a leg as a plotter may take it: a great circle, a rhumb line or flat."""
     circle = to_lon_lat(densify(ends))
     plane = _mercator(circle)
     rhumb = np.linspace(plane[0], plane[-1], len(circle))
     rhumb[:, 1] = np.degrees(np.arctan(np.sinh(np.radians(rhumb[:, 1]))))
     rhumb[:, 0] = (rhumb[:, 0] + 180) % 360 - 180
-    shapes = (circle, rhumb, circle[[0, -1]])
-    lines = [shapely.linestrings(part) for one in shapes for part in split_at_antimeridian(one)]
-    return bool(shapely.dwithin(land, shapely.MultiLineString(lines), _CLEARANCE_DEG))
+    return circle, rhumb, circle[[0, -1]]
 
 
-def waypoints(logbook: Logbook, land: shapely.Geometry) -> list[int]:
+def _lines(*tracks: Array) -> shapely.Geometry:
+    return shapely.MultiLineString([part for one in tracks for part in split_at_antimeridian(one)])
+
+
+def _is_clear(route: Route, first: int, last: int) -> bool:
+    """Whether a leg meets no land, and no shoal or high sea that the track between is spared."""
+    logbook = route.logbook
+    if distances_nm(*logbook.points[[first, last]]) > _LONGEST_NM:
+        return False
+    readings = _readings(logbook.points[[first, last]])
+    if shapely.dwithin(route.chart.land, lines := _lines(*readings), _CLEARANCE_DEG):
+        return False
+    if shapely.intersects(shoals(), lines):
+        track = _lines(to_lon_lat(logbook.points[first : last + 1]))
+        if (lines & shoals()).length > len(readings) * (track & shoals()).length:
+            return False
+    limit_m = route.wave_limit_m or logbook.wave_m.max() + _HIGHER_M
+    lon, lat = np.vstack(readings[:2]).T
+    hours = np.linspace(logbook.elapsed_hours[first], logbook.elapsed_hours[last], len(readings[0]))
+    waves_m = route.sea.wave_m(lon, lat, logbook.depart_hour + np.tile(hours, 2))
+    return bool(waves_m.max() <= max(limit_m, logbook.wave_m[first:last].max()))
+
+
+def waypoints(route: Route) -> list[int]:
     """The numbers of the points to keep: Douglas and Peucker's method, the worst leg first."""
-    points, track = logbook.points, to_lon_lat(logbook.points)
+    logbook = route.logbook
+    track = logbook.track
     plane, nm_per_deg = _mercator(track), 60 * np.cos(np.radians(track[:, 1]))
     kept = set(logbook.calls)
     queue: list[tuple[bool, float, int, int, int]] = []
@@ -57,10 +83,9 @@ def waypoints(logbook: Logbook, land: shapely.Geometry) -> list[int]:
         if last - first > 1:
             line, inner = shapely.linestrings(plane[[first, last]]), slice(first + 1, last)
             off_nm = shapely.distance(line, shapely.points(plane[inner])) * nm_per_deg[inner]
-            ends = points[[first, last]]
-            clear = distances_nm(*ends) < 5000 and not _touches(land, ends)
+            clear = bool(off_nm.max() <= FURTHEST_NM) and _is_clear(route, first, last)
             worst = first + 1 + int(off_nm.argmax())
-            heapq.heappush(queue, (bool(clear), -float(off_nm.max()), first, worst, last))
+            heapq.heappush(queue, (clear, -float(off_nm.max()), first, worst, last))
 
     for leg in itertools.pairwise(logbook.calls):
         consider(*leg)

@@ -46,7 +46,7 @@ def _gpx(route: Route, file: Path) -> None:
     add(element, name=route.title, desc=f"Method: {route.method}. {WARNING}")
     track, hours = to_lon_lat(logbook.points).round(6), logbook.depart_hour + logbook.elapsed_hours
     calls = dict(zip(logbook.calls, route.berths, strict=True))
-    for number, i in enumerate(waypoints(logbook, route.chart.land), 1):
+    for number, i in enumerate(waypoints(route), 1):
         lon, lat = (track[i, 0] + 180) % 360 - 180, track[i, 1]  # the schema excludes +180
         point = ElementTree.SubElement(element, "rtept", lat=f"{lat:.6f}", lon=f"{lon:.6f}")
         add(point, time=iso_time(hours[i]), name=f"WP{number:03d}")
@@ -105,12 +105,12 @@ _WRITERS: dict[str, Callable[[Route, Path], None]] = {
 }
 
 
-def check_output(file: Path) -> None:
-    checked_output(file, _WRITERS)
+def check_output(file: Path) -> Path:
+    return checked_output(file, _WRITERS)
 
 
 def write(route: Route, file: Path) -> None:
-    check_output(file)
+    file = check_output(file)
     try:
         with replacing(file) as draft:
             _WRITERS[file.suffix.lower()](route, draft)

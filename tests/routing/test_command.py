@@ -11,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pilotage.ship import maps
+from pilotage.ship import Navigator, maps
 from pilotage.ship.judge import land_crossings
 from pilotage.ship.vessel import particulars
-from pilotage.ship.waypoints import MAX_WAYPOINTS, split_at_antimeridian
+from pilotage.ship.waypoints import MAX_WAYPOINTS, split_at_antimeridian, waypoints
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, to_points
 
 
@@ -100,9 +101,37 @@ def test_gpx_has_few_waypoints_and_their_legs_are_clear(calm, tmp_path, ends):
     assert length_nm == pytest.approx(route.logbook.run_nm[-1], rel=0.005)
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+def test_a_long_gpx_keeps_the_wave_limit_and_off_the_shoals(seed):
+    route = Navigator(simulate=seed, wave_limit_m=5).route("Gdansk", "Kobe")
+    kept, logbook = waypoints(route), route.logbook
+    share = np.linspace(0, len(kept) - 1, 200 * len(kept))
+    lon, lat = logbook.track[kept].T
+    lon, north, hours = (
+        np.interp(share, np.arange(len(kept)), column)
+        for column in (lon, np.arcsinh(np.tan(np.radians(lat))), logbook.elapsed_hours[kept])
+    )
+    lat = np.degrees(np.arctan(np.sinh(north)))
+    assert route.sea.wave_m(lon, lat, logbook.depart_hour + hours).max() < 5.05
+    assert not shapely.intersects_xy(shoals(), lon, lat).any()
+
+
+def test_a_tilde_in_an_output_is_the_home_folder(calm, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    calm.route("Lisbon", "Cork").save("~/route.csv")
+    assert [file.name for file in tmp_path.iterdir()] == ["route.csv"]
+
+
+def test_a_json_vessel_may_be_indented_with_tabs(tmp_path):
+    (tmp_path / "a.json").write_text('{\n\t"speed_kn": 18\n}')
+    assert particulars(tmp_path / "a.json").speed_kn == 18
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
+        (("--depart", "2026-01-01+02:00"), 2, "not a time"),
         (("-o", "route.kml"), 2, "suffix"),
         (("--avoid", "sues"), 2, "Did you mean suez"),
         (("--speed", "0"), 2, "speed_kn"),

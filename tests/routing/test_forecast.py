@@ -367,3 +367,50 @@ def test_a_file_with_a_wrong_byte_is_read_or_refused(
         assert Forecast([file]).sea(EVERYTHING).weather.waves.size
     except InputError as error:
         assert str(file) in str(error)
+
+
+def with_attributes(**attributes):
+    def edit(dataset):
+        for name, own in attributes.items():
+            dataset[name].attrs["standard_name"] = own
+        return dataset
+
+    return edit
+
+
+def test_the_waves_keep_their_own_steps(netcdf):
+    def later(dataset):
+        return dataset.assign_coords(time=dataset.time + np.timedelta64(30, "m"))
+
+    waves = netcdf(LAT, LON, (0, 3, 6), swh=lambda hour, *_: np.where(hour % 6, 2, 7))
+    currents = netcdf(LAT, LON, range(6), later, uo=0, vo=0)
+    assert [wave_m([waves, currents], -25, 5, hour) for hour in (0, 3, 6)] == near([7, 2, 7])
+    uneven = netcdf(LAT, LON, (0, 4, 10, 16), swh=lambda hour, *_: np.where(hour == 10, 9, 2))
+    assert wave_m([uneven], -25, 5, 10) == near(9)
+
+
+def test_a_standard_name_overrules_a_variables_own(netcdf):
+    names = {"mwd": "sea_surface_wave_to_direction", "all": "sea_surface_wave_significant_height"}
+    names |= {"hs": "sea_surface_swell_wave_significant_height", "set": "sea_water_speed"}
+    names["way"] = "sea_water_velocity_to_direction"
+    file = netcdf(LAT, LON, edit=with_attributes(**names), hs=1, all=5, mwd=90, set=1, way=270)
+    sea = Forecast([file]).sea(EVERYTHING)
+    assert wave_m([file], -25, 5) == near(5)
+    assert run_deg(cell(sea, sea.weather.waves, -25, 5, START)) == 90
+    current_kn = cell(sea, sea.weather.currents, -25, 5, START) * CURRENT_STEP_KN
+    assert current_kn == pytest.approx([-1.94, 0], abs=CURRENT_STEP_KN)
+
+
+def test_wind_is_the_lowest_and_may_change_form_between_files(netcdf):
+    aloft = with_attributes(U50M="eastward_wind", V50M="northward_wind")
+    first = netcdf(LAT, LON, edit=aloft, U50M=30, V50M=0, U10M=10, V10M=0)
+    second = netcdf(LAT, LON, (12, 18), si10=15, wdir10=270)
+    found = [wave_m([first, second], -25, 5, hour) for hour in (0, 18)]
+    assert found == near([wave_height_m(10), wave_height_m(15)])
+    with pytest.raises(InputError, match="no 10 m wind"):
+        Forecast([netcdf(LAT, LON, edit=aloft, U50M=30, V50M=0)])
+
+
+def test_wind_with_its_own_heights_is_not_placed_by_another_variables(shared_data):
+    file = shared_data / "ship" / "weather" / "cmems_gfs_baltic_10steps_20230720.nc"
+    assert "wind" in Forecast([file]).kinds

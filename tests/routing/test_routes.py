@@ -80,6 +80,7 @@ def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
         ("Strait of Canso", ("USBOS", "CAQUE")),
         ("Kalmar Sound", ("Lulea", "Kiel")),
         ("Bali Strait", ("Port Hedland", "Singapore")),
+        ("Johnstone Strait", ("CAVAN", "Shanghai")),
         ("San Juanico Strait", ("Qinzhou", "Lae")),
     ],
 )

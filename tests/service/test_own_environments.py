@@ -17,6 +17,7 @@ from pilotage_envs.errors import InputError
 QUICK = {"algo.envs": 8, "algo.horizon": 16, "algo.lr": 0.01, "algo.minibatch": 64}
 ACTIONS = {
     "whole": (Box(0, 5, (1,), np.int32), 4),
+    "unsigned": (Box(0, 5, (1,), np.uint16), 4),
     "double": (Box(-0.1, 0.1, (1,), np.float64), 0.1),
     "open": (Box(5, np.inf, (1,)), 6),
 }
@@ -37,14 +38,15 @@ class Rough(gymnasium.Env):
         return self.np_random.uniform(0, 255, self.observation_space.shape).astype("f"), {}
 
     def step(self, action):
-        assert self.action_space.contains(action), action
+        space = self.action_space  # a policy file has no unsigned numbers of over 8 bits
+        assert space.contains(action.astype("u2") if space.dtype == "u2" else action), action
         count = int(self.np_random.integers(2))
         terms = {
             "half": 0.5 if count else 0,
             **({"rare": 1} if self.np_random.random() < 0.02 else {}),
         }
         info = {"path": np.zeros(1 + count), "note": count or "none", "reward_terms": terms}
-        return self.reset()[0], self.pay - abs(action - self.best), True, False, info
+        return self.reset()[0], self.pay - abs(action - float(self.best)), True, False, info
 
 
 class Bright(gymnasium.Env):
@@ -111,6 +113,8 @@ def test_keywords_arrive_as_given_in_training_resuming_and_evaluating():
     for figures in (first["evaluation"], again["evaluation"], pilotage.evaluate("Rough-v0", "run")):
         assert figures["mean_return"] > 90
     assert pilotage.evaluate("Rough-v0", "run", settings={"world.goal": 1})["mean_return"] < 0
+    Path("run/run.json").write_text('{"note": "not a run"}')
+    assert pilotage.evaluate("Rough-v0", "run/policy.onnx")["mean_return"] < 0
 
 
 def test_a_network_that_rescales_by_its_input_is_saved_as_it_was_trained():

@@ -110,8 +110,8 @@ def test_folders_keep_their_place_in_the_order(tmp_path, name):
         f"<Placemark><Point><coordinates>{x},{y}</coordinates></Point></Placemark>"
         for x, y in STOPS
     )
-    text = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{a}<Folder id="f">'
-    text += f"<name>Camps</name>{b}{c}</Folder>{d}</Document></kml>"
+    text = '<!-- <kml> <Folder> --><kml xmlns="http://www.opengis.net/kml/2.2"><Document>'
+    text += f'{a}<Folder id="f"><name>Camps</name>{b}{c}</Folder>{d}</Document></kml>'
     (tmp_path / "p.kml").write_text(text)
     with zipfile.ZipFile(tmp_path / "p.kmz", "w") as archive:
         archive.writestr("doc.kml", text)

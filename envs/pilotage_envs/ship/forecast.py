@@ -180,12 +180,23 @@ def _bordered(ticks: Array, inside: Array) -> Array:
     return ticks[0] + (ticks[1] - ticks[0]) * np.arange(first - 1, last + 2)
 
 
+def _beat(series: list[Series]) -> tuple[float, float]:
+    """An hour and a step, of 1 to 6 hours. Each step of the waves gets a frame, if that can be."""
+
+    def step_of(one: Series) -> float:
+        return float(np.clip(np.diff(one.hours).min(), 1, 6))
+
+    main = min(series, key=lambda one: (one.kind != "waves", one.kind != "wind", step_of(one)))
+    step = min(map(step_of, series))
+    minutes = np.gcd.reduce(np.rint(60 * np.append(np.diff(main.hours), step)).astype(int))
+    return float(main.hours[0]), float(minutes / 60) if minutes >= 60 else step
+
+
 def _axes(series: list[Series], window: Window, max_cells: int) -> tuple[Array, Array, Array]:
     """Latitudes, longitudes and hours: those of the finest series, thinned if they are too many."""
     first = max(window.first_hour, min(one.hours[0] for one in series))
     last = min(window.last_hour, max(one.hours[-1] for one in series))
-    quickest = min(series, key=lambda one: np.diff(one.hours).min())
-    step_hours = float(np.clip(np.diff(quickest.hours).min(), 1, 6))
+    origin, step_hours = _beat(series)
     if (last - first) / step_hours > MAX_FRAMES:
         raise InputError(f"The forecast files span over {MAX_FRAMES:,} steps. Give fewer.")
     # A small, fine file does not make a wide, coarse one as fine as itself.
@@ -193,7 +204,7 @@ def _axes(series: list[Series], window: Window, max_cells: int) -> tuple[Array, 
     for thinning in itertools.count(1):
         lat, lon = _plane(series, window, thinning)
         for step in (step_hours, max(step_hours, 3.0)):
-            hours = _ticks(quickest.hours[0], step, first, last)
+            hours = _ticks(origin, step, first, last)
             if len(lat) * len(lon) <= min(worth, max_cells / (len(hours) + 1)):
                 return lat, lon, hours
     raise AssertionError

@@ -53,7 +53,8 @@ def grib_layers(file: Path) -> list[Layer]:
                 members.add(message.get("perturbationNumber") or 0)
                 hours = _hour(message, "validity"), _hour(message, "data")
                 read = functools.partial(_values, stream, position)
-                layers.append(Layer(quantity, *hours, grid, read))
+                depth = message["level"] if message["typeOfLevel"] == "depthBelowSea" else 0
+                layers.append((depth, Layer(quantity, *hours, grid, read)))
     except InputError:
         raise
     except _FAILURES as error:
@@ -62,7 +63,7 @@ def grib_layers(file: Path) -> list[Layer]:
         codes_grib_multi_support_off()  # cfgrib leaves it on if its stream is abandoned
     if len(members) > 1:
         raise InputError(f"{file} holds an ensemble. Keep one member, for example with grib_copy.")
-    return layers
+    return [layer for _, layer in sorted(layers, key=lambda pair: -pair[0])]  # the last counts
 
 
 def _check_sections(file: Path) -> None:

@@ -25,6 +25,8 @@ QUANTITIES = {
     "peak_wave_from": (-360, 360.5),
     "current_east": (-15, 15),
     "current_north": (-15, 15),
+    "current_speed": (0, 15),
+    "current_from": (-360, 360.5),
 }
 
 

@@ -3,7 +3,7 @@
 import functools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,29 +16,38 @@ from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer, check_size, damag
 
 # Variable names in lower case, then CF standard names. The first that a file has is used.
 _NAMES = {
-    "wind_east": "u10 10u ugrd10m ugrd_10maboveground u-component_of_wind_height_above_ground"
-    " ugrdsfc ugrd_surface u-component_of_wind_surface eastward_wind",
-    "wind_north": "v10 10v vgrd10m vgrd_10maboveground v-component_of_wind_height_above_ground"
-    " vgrdsfc vgrd_surface v-component_of_wind_surface northward_wind",
+    "wind_east": "u10 10u u10m uas ugrd10m ugrd_10maboveground"
+    " u-component_of_wind_height_above_ground ugrdsfc ugrd_surface"
+    " u-component_of_wind_surface eastward_wind",
+    "wind_north": "v10 10v v10m vas vgrd10m vgrd_10maboveground"
+    " v-component_of_wind_height_above_ground vgrdsfc vgrd_surface"
+    " v-component_of_wind_surface northward_wind",
     "wind_speed": "si10 wind_speed",
-    "wind_from": "wdir10 wind_from_direction",
+    "wind_from": "wdir10 wind_from_direction wind_to_direction",
     "wave_height": "swh vhm0 hs htsgwsfc htsgw_surface"
     " significant_height_of_combined_wind_waves_and_swell_surface"
     " sea_surface_wave_significant_height",
-    "wave_from": "mwd vmdr sea_surface_wave_from_direction",
+    "wave_from": "mwd vmdr sea_surface_wave_from_direction sea_surface_wave_to_direction",
     "peak_wave_from": "dirpw dirpwsfc dirpw_surface primary_wave_direction_surface",
     "current_east": "utotal uo water_u eastward_sea_water_velocity"
     " surface_eastward_sea_water_velocity",
     "current_north": "vtotal vo water_v northward_sea_water_velocity"
     " surface_northward_sea_water_velocity",
+    "current_speed": "sea_water_speed",
+    "current_from": "sea_water_velocity_to_direction sea_water_velocity_from_direction",
 }
+_SOMETHING_ELSE = re.compile("vorticity|swell_wave|wind_wave")
+"""Standard names that overrule a variable's own: ERA5 calls vorticity `vo`."""
+_ALOFT = re.compile(r"[uv]a?(?!10(?!\d))\d\d", re.IGNORECASE)
+_LEVEL = re.compile("height|depth|altitude")
 # Each spelling of a unit, in lower case and without punctuation, and its size in m, m/s or degrees.
 _UNITS = {
     "speed": {
         r"(m|met(er|re)s?)(per)?(s|sec|second)1?": 1.0,
-        r"cms1?": 0.01,
+        r"(cm|centimet(er|re)s?)(per)?(s|sec|second)1?": 0.01,
         r"k(n|ts?|nots?)": 1852 / 3600,
-        r"kmh1?": 1 / 3.6,
+        r"km(per)?(h|hr|hour)1?": 1 / 3.6,
+        "mph": 0.44704,
     },
     "height": {r"m|met(er|re)s?": 1.0, "cm": 0.01, "ft|feet": 0.3048},
     "from": {r"deg(rees?)?(true)?": 1.0, r"rad(ians?)?": 180 / np.pi},
@@ -48,10 +57,11 @@ _FAILURES = (OSError, RuntimeError, ValueError, TypeError, OverflowError)
 
 
 def netcdf_layers(file: Path) -> list[Layer]:
+    """HYCOM's `tau` is left out: it counts "hours since analysis", which is no date."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about variables that are not used
             dataset = xarray.open_dataset(
-                file, engine="netcdf4", cache=False, decode_timedelta=False
+                file, engine="netcdf4", cache=False, decode_timedelta=False, drop_variables="tau"
             )
             if periods := [name for name in _PERIODS if name in dataset.variables]:
                 decoded = xarray.decode_cf(dataset[periods], decode_timedelta=True)
@@ -88,16 +98,18 @@ def _named(dataset: Any, names: list[str]) -> Iterator[Any]:
     for name in names:
         for key, variable in dataset.data_vars.items():
             standard = str(variable.attrs.get("standard_name"))
-            vorticity = standard == "atmosphere_relative_vorticity"  # ERA5 calls it `vo`
-            if name in (key.lower(), standard) and variable.size and not vorticity:
+            other = _SOMETHING_ELSE.search(standard)
+            if name in (key.lower(), standard) and variable.size and not other:
                 yield variable
 
 
 def _at_surface(quantity: str, variable: Any) -> Any:
     """The variable 10 m above the sea or at its shallowest depth; None if it is only aloft."""
-    if re.search(r"^[uv]?100|^[uv]200", variable.name):
+    if _ALOFT.match(variable.name) or variable.name.startswith("100"):
         return None
-    placed = re.search("10|sfc|surface", variable.name.lower())
+    placed = re.search("10|sfc|surface", variable.name.lower()) or any(
+        map(_LEVEL.match, variable.dims)
+    )
     for name, level in list(variable.coords.items()):
         # xarray gives a scalar coordinate to every variable, so it may be another's.
         own = not placed and quantity.startswith("current" if name.startswith("depth") else "wind")
@@ -107,7 +119,7 @@ def _at_surface(quantity: str, variable: Any) -> Any:
             units = str(level.attrs.get("units")).lower()
             if level.size > 1 or units in ("hpa", "pa", "millibars"):
                 return None
-        elif re.match(r"height|depth|altitude", name):
+        elif _LEVEL.match(name):
             off_m = abs(abs(level.values) - (0 if name.startswith("depth") else 10))
             if off_m.min() > 10:
                 return None
@@ -179,7 +191,15 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
     for index in np.ndindex(times.shape):
         when = dict(zip(times.dims, index, strict=True))
         read = functools.partial(_values, file, variable.variable, when, plane, scale)
+        if str(variable.attrs.get("standard_name")).endswith("_to_direction"):
+            read = functools.partial(_reversed, read)
         yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read)
+
+
+def _reversed(read: Callable[[Array, Array], Array], rows: Array, columns: Array) -> Array:
+    """Where it comes from, given where it goes to."""
+    degrees = read(rows, columns)
+    return np.where(degrees < 0, degrees + 180, degrees - 180)
 
 
 def _values(

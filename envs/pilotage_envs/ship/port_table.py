@@ -45,7 +45,7 @@ _NAMES = {
     "GNKMR": "Kamsar", "INTRV": "Vizhinjam", "IDBUR": "Batu Ampar|Batam", "IDCXP": "Cilacap",
     "KRPTK": "Pyeongtaek", "KRMOK": "Mokpo", "KRKUV": "Gunsan", "AUBTB": "Port Botany",
     "SHSHN": "Jamestown|Saint Helena", "CNZHA": "Zhanjiang", "CNNGB": "Ningbo|Ningbo-Zhoushan",
-    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT",
+    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT", "USMSY": "New Orleans (Southwest Pass)",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
@@ -53,8 +53,8 @@ _CODES = {
     ("CNSHG", "Sanshan"): "",
 }  # fmt: skip
 _SECOND_CODES = {"CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM"}
-_ENTRANCES = {"COCTG": (-75.585, 10.315)}
-"""The (lon, lat) of the only way in, where the chart shows a closed harbour as open coast."""
+_ENTRANCES = {"COCTG": (-75.585, 10.315), "NLRTM": (4.05, 51.99), "USMSY": (-89.44, 28.89)}
+"""The (lon, lat) of the only way in, where the nearest water on the chart is not that way."""
 _MISPLACED = {
     "ARSFN": (-60.70, -31.65), "AUGTE": (136.42, -13.86), "AUTR0": (142.20, -10.50),
     "BRARE": (-37.13, -4.95), "BRJPA": (-34.84, -6.97), "BRNVT": (-48.65, -26.89),

@@ -37,17 +37,25 @@ _RECIPES: list[tuple[str, tuple[str, ...], Callable[..., list[Array]]]] = [
     ("wave direction", ("wave_from",), _run),
     ("wave direction", ("peak_wave_from",), _run),
     ("wind", ("wind_east", "wind_north"), _wind_sea),
-    ("wind", ("wind_speed", "wind_from"), lambda speed, to: [wave_height_m(speed), *_run(to)]),
+    ("wind", ("wind_speed", "wind_from"), lambda ms, way: [wave_height_m(ms), *_run(way)]),
     ("currents", ("current_east", "current_north"), lambda *ms: [_KN_PER_MS * v for v in ms]),
+    (
+        "currents",
+        ("current_speed", "current_from"),
+        lambda ms, way: [*(_KN_PER_MS * ms * _run(way))],
+    ),
 ]
+
+
+Step = tuple[Callable[..., list[Array]], list[Layer]]
+"""A recipe's function, and the layers that it takes."""
 
 
 class Series(NamedTuple):
     kind: str
     grid: Grid
     hours: Array
-    steps: list[list[Layer]]
-    channels: Callable[..., list[Array]]
+    steps: list[Step]
 
 
 def gather(layers: Iterable[Layer]) -> list[Series]:
@@ -55,16 +63,19 @@ def gather(layers: Iterable[Layer]) -> list[Series]:
     grids: dict[Grid, dict[str, dict[float, Layer]]] = {}
     for layer in sorted(layers, key=lambda layer: layer.issued):
         grids.setdefault(layer.grid, {}).setdefault(layer.quantity, {})[layer.hour] = layer
-    found: dict[tuple[str, Grid], Series] = {}
+    found: dict[tuple[str, Grid], dict[float, Step]] = {}
     for grid, fields in grids.items():
         for kind, names, channels in _RECIPES:
-            hours = sorted(set.intersection(*(set(fields.get(name, ())) for name in names)))
-            if hours and (kind, grid) not in found:
-                steps = [[fields[name][hour] for name in names] for hour in hours]
-                if len(hours) == 1:
-                    hours, steps = [hours[0], hours[0] + HOLD_HOURS], 2 * steps
-                found[kind, grid] = Series(kind, grid, np.array(hours), steps, channels)
-    return sorted(found.values(), key=lambda one: one.grid.rows.step * one.grid.columns.step)
+            for hour in set.intersection(*(set(fields.get(name, ())) for name in names)):
+                step = channels, [fields[name][hour] for name in names]
+                found.setdefault((kind, grid), {}).setdefault(hour, step)
+    series = []
+    for (kind, grid), steps in found.items():
+        if len(steps) == 1:
+            steps[min(steps) + HOLD_HOURS] = steps[min(steps)]
+        hours = sorted(steps)
+        series.append(Series(kind, grid, np.array(hours), [steps[hour] for hour in hours]))
+    return sorted(series, key=lambda one: one.grid.rows.step * one.grid.columns.step)
 
 
 def places(axis: Axis, degrees: Array, wraps: bool) -> Array:
@@ -129,16 +140,16 @@ class Sampler:
     def _step(self, step: int) -> Array:
         if step not in self._kept:
             self._kept = {i: values for i, values in self._kept.items() if i == step - 1}
-            self._kept[step] = self._read(self.series.steps[step])
+            self._kept[step] = self._read(*self.series.steps[step])
         return self._kept[step]
 
-    def _read(self, layers: list[Layer]) -> Array:
+    def _read(self, channels: Callable[..., list[Array]], layers: list[Layer]) -> Array:
         fields = []
         for layer in layers:
             field = layer.read(self._rows.index, self._columns.index)
             low, high = QUANTITIES[layer.quantity]
             fields.append(np.where((field >= low) & (field <= high), field, np.nan))
-        values = np.stack(self.series.channels(*fields))
+        values = np.stack(channels(*fields))
         missing = np.isnan(values).any(axis=0)
         if missing.any() and not missing.all():
             coast, sea = _nearest_sea(np.packbits(missing).tobytes(), missing.shape, self._cell_deg)

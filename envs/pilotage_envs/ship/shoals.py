@@ -76,6 +76,7 @@ NARROWS = {
     "Kalmar Sound": ((16.15, 56.66), (16.55, 56.62)),
     "Bali Strait": ((114.3, -8.15), (114.6, -8.2)),
     "San Juanico Strait": ((124.8, 11.25), (125.15, 11.4)),
+    "Johnstone Strait": ((-126.3, 50.3), (-126.3, 50.7)),
     "Bárbara Channel": ((-72.5, -53.95), (-71.9, -54.05)),
     "Cockburn Channel": ((-71.3, -54.2), (-71.0, -54.55)),
     "Beagle Channel, in the west": ((-69.0, -54.8), (-69.0, -55.1)),

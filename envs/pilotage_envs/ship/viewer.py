@@ -38,11 +38,14 @@ def draw_land(axes: Axes, chart: Chart, view: View = (-180, 180, -90, 90)) -> No
     draw_areas(axes, chart.land, view, color="#d9d4c7")
 
 
-def draw_track(axes: Axes, track: Array, method: str, label: str | None = None) -> None:
+def draw_track(
+    axes: Axes, track: Array, method: str, label: str | None = None, **style: Any
+) -> None:
     lon, lat = unwrapped(track).T
+    style = {"zorder": 3, **STYLES[method], **style}
     for offset in (-360, 0, 360):
         name = label if offset == 0 else None
-        axes.plot(lon + offset, lat, zorder=3, label=name, **STYLES[method])
+        axes.plot(lon + offset, lat, label=name, **style)
 
 
 def world_map(chart: Chart, tracks: Mapping[str, Sequence[Array]], title: str) -> Figure:

@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 import zipfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,12 @@ from pilotage_envs.errors import InputError
 
 MAX_BYTES = 50 << 20
 VECTORS = (".geojson", ".json", ".gpx", ".shp", ".zip", ".gpkg", ".kml", ".kmz")
+_KML_CONTAINER = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)"
+    rb"|</?((?:\w+:)?(?:Folder|Document))\b[^<>]*(?<!/)>",
+    re.DOTALL,
+)
+"""With no group where it matches a comment or quoted text."""
 _GPX_LINES = {"track_points": ["track_fid", "track_seg_id"], "route_points": ["route_fid"]}
 """Lines are made from their points, since GDAL's own are invalid where a track has just one."""
 
@@ -39,11 +46,12 @@ def read_layers(path: Path, gpx_layers: tuple[str, ...]) -> list[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             source = _unfolded(path) if suffix in (".kml", ".kmz") else path.absolute()
-            listed = geopandas.list_layers(source).dropna()["name"]
+            listed = geopandas.list_layers(source).dropna().index.tolist()
             names = gpx_layers if suffix == ".gpx" else listed
             layers = {name: geopandas.read_file(source, layer=name) for name in names}
     except (RuntimeError, ValueError, zipfile.BadZipFile, shapely.errors.ShapelyError) as error:
         cause = str(error).splitlines()[0].split(";")[0].replace(str(path.absolute()), path.name)
+        cause = re.sub(r"/vsimem/\w+", lambda _: path.name, cause)
         raise InputError(
             f"{path} cannot be read: {cause[:160].rstrip('.')}.\n"
             "Check that it is whole, well formed and, if it is text, saved as UTF-8."
@@ -56,7 +64,7 @@ def read_layers(path: Path, gpx_layers: tuple[str, ...]) -> list[Any]:
     if sum(map(len, layers.values())) < _features_listed(path):
         raise InputError(f'{path}: one of its features does not have "type": "Feature".')
     return [
-        _lines(layer, _GPX_LINES[name]) if suffix == ".gpx" and name in _GPX_LINES else layer
+        _lines(layer, _GPX_LINES[name]) if name in _GPX_LINES else layer
         for name, whole in layers.items()
         if len(layer := whole[~whole.geometry.is_empty])
     ]
@@ -79,9 +87,11 @@ def _unfolded(path: Path) -> bytes:
             text = archive.read(found[0])
     else:
         text = path.read_bytes()
-    text = re.sub(rb"</?(?:Folder|Document)\b[^<>]*>", b"", text)
-    text = re.sub(rb"<kml\b[^<>]*>", rb"\g<0><Document><name>all</name>", text, count=1)
-    return text.replace(b"</kml>", b"</Document></kml>")
+    tags = [tag for tag in _KML_CONTAINER.finditer(text) if tag[1]]
+    if len(tags) < 3:
+        return text
+    inside = b"".join(text[before.end() : after.start()] for before, after in pairwise(tags))
+    return text[: tags[0].end()] + inside + b"</" + tags[0][1] + b">" + text[tags[-1].end() :]
 
 
 def _features_listed(path: Path) -> int:
