@@ -174,7 +174,8 @@ def test_ground_below_sea_level_is_water_only_at_sea(write_raster, lon, lat, is_
     z[:, :3] = z[:, -3:] = 2 + z[:, :3] / 20
     place = Affine(0.001, 0, lon, 0, -0.001, lat)
     made = Raster.of("made", z, place, WGS84)
-    assert (seabed(made.read(made.grid.whole)) == (z < 0) * is_sea).all()
+    ground = made.read(made.grid.whole)
+    assert (seabed(ground, ground.cell_size_m()) == (z < 0) * is_sea).all()
     if is_sea:
         shores = [(lat - 0.01, lon + 0.0005), (lat - 0.01, lon + 0.0295)]
         with pytest.raises(NoAnswerError, match="water"):

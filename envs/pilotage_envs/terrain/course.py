@@ -42,7 +42,8 @@ class Course:
 
         barriers = (slope_deg > rules.max_slope_deg).astype(np.uint8)
         if not rules.allow_water and ground.grid.frame.on_earth:
-            barriers[surface.water(ground.height_m, cell_size_m) | seabed(ground)] = Barrier.WATER
+            wet = surface.water(ground.height_m, cell_size_m) | seabed(ground, cell_size_m)
+            barriers[wet] = Barrier.WATER
         if len(avoid):
             outside = geometry_mask(avoid, barriers.shape, ground.transform, all_touched=True)
             barriers[~outside] = Barrier.AVOIDED

@@ -17,9 +17,9 @@ _CASPIAN = shapely.box(46.0, 36.0, 55.5, 48.0)
 _SAMPLES = 10_000
 
 
-def seabed(ground: Ground) -> Array:
+def seabed(ground: Ground, cell_size_m: Array) -> Array:
     """Each patch of ground below 0 m of which a large part is deep and off the coastline."""
-    height_m, least = ground.height_m, least_water_cells(ground.cell_size_m())
+    height_m, least = ground.height_m, least_water_cells(cell_size_m)
     deep = height_m < DEEP_M
     if ground.grid.frame.crs is None or np.count_nonzero(deep) < least:
         return np.zeros_like(deep)
