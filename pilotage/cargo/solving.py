@@ -22,8 +22,9 @@ FORMATS = (".txt", ".gif")
 @dataclass(frozen=True)
 class Solution:
     map: CargoMap
-    method: Method
-    """What made the plan: `optimal` also where the policy was asked, and failed."""
+    method: Method | Literal["unproved"]
+    """What made the plan. Where the policy was asked and failed, it is `optimal`, or `unproved` for
+    the best that the exact solver had when its time ran out."""
     moves: list[Move]
     optimal_moves: int | None
     """The length of the shortest plan, or None where the exact solver ran out of time."""
@@ -63,9 +64,11 @@ def solve(
     pilot = Policy.for_world("cargo", policy) if method == "policy" else None
     try:
         shortest = shortest_plan(chart, time_limit_s)
-    except GaveUpError:
+    except GaveUpError as error:
         if learned := _learned_plan(chart, pilot, time_limit_s):
             return Solution(chart, "policy", learned, None)
+        if pilot and error.plan:
+            return Solution(chart, "unproved", error.plan, None)
         raise
     if learned := _learned_plan(chart, pilot, time_limit_s):
         return Solution(chart, "policy", learned, len(shortest))

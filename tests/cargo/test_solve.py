@@ -13,7 +13,7 @@ from pilotage.policy import Policy
 from pilotage.recipe import Cases
 from pilotage_envs.cargo.generator import generate
 from pilotage_envs.cargo.maps import CargoMap
-from pilotage_envs.cargo.optimum import shortest_plan
+from pilotage_envs.cargo.optimum import GaveUpError, _Search, shortest_plan
 from pilotage_envs.cargo.plans import Move, is_valid
 from pilotage_envs.cargo.settings import CargoSettings
 
@@ -67,6 +67,21 @@ def test_a_learned_plan_is_kept_when_the_exact_solver_gives_up():
         solution = solve(chart)
     assert (solution.method, solution.optimal_moves) == ("policy", None)
     assert is_valid(chart, solution.moves)
+
+
+def test_the_best_plan_so_far_is_given_when_both_fail(idler, monkeypatch):
+    def out_of_time_once_there_is_a_plan(search, best):
+        if best is not None:
+            raise search._gave_up(best)
+
+    monkeypatch.setattr(_Search, "_check_clock", out_of_time_once_there_is_a_plan)
+    settings = CargoSettings(sides=(24, 24), cargos=(25, 25), cells=(3, 5), fill=(0.6, 0.7))
+    [chart] = generate(settings, 1, seed=0)
+    solution = solve(chart, policy=idler)
+    assert (solution.method, solution.optimal_moves) == ("unproved", None)
+    assert is_valid(chart, solution.moves)
+    with pytest.raises(GaveUpError):
+        solve(chart, "optimal")
 
 
 def test_writes_the_plan_and_an_animation(cli, file, tmp_path):

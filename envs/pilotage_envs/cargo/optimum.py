@@ -26,6 +26,9 @@ class UnsolvableError(NoAnswerError):
 class GaveUpError(NoAnswerError):
     """Time ran out before a plan was proved shortest, or the map unsolvable."""
 
+    plan: list[Move] | None = None
+    """The best that was found by then."""
+
 
 def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[Move]:
     """A plan that is proved shortest. Raises `UnsolvableError` or `GaveUpError`."""
@@ -35,11 +38,7 @@ def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[M
         raise UnsolvableError(
             f"{chart.name} has no solution: the cargos cannot all fit in the target at once."
         )
-    return [
-        move
-        for cargo, shift in zip(chart.ids, search.shifts[picks].tolist(), strict=True)
-        for move in straight(cargo, *shift)
-    ]
+    return search.plan(picks)
 
 
 def _berths(target: Array, shape: Array) -> Array:
@@ -55,7 +54,7 @@ class _Search:
     """Lengths here leave out the moves that take each cargo to its nearest berth."""
 
     def __init__(self, chart: CargoMap, time_limit_s: float) -> None:
-        self.name, self.time_limit_s = chart.name, time_limit_s
+        self.name, self.ids, self.time_limit_s = chart.name, chart.ids, time_limit_s
         self.deadline: float | None = None
         spots, needed = np.argwhere(chart.target), np.count_nonzero(chart.grid > 0)
         if needed > len(spots):
@@ -93,6 +92,10 @@ class _Search:
         self.root_prices = np.zeros(target.size)
         self.has_twins = twins.is_suited(len(places), len(self._by_shape), len(self.shifts))
 
+    def plan(self, picks: Array) -> list[Move]:
+        shifts = zip(self.ids, self.shifts[picks].tolist(), strict=True)
+        return [move for cargo, shift in shifts for move in straight(cargo, *shift)]
+
     def among_twins(self) -> Array | None:
         """The berths of the best plan, if there is one."""
         packing, shapes = self.packing, []
@@ -101,11 +104,11 @@ class _Search:
             covers = packing.place[packing.cargo == turns[0], None] + offsets
             moves = packing.moves[firsts[turns, None] + np.arange(len(covers))]
             shapes.append(twins.Shape(turns, covers, moves))
-        try:
-            picks = twins.best_berths(shapes, len(self.root_prices), self.time_limit_s)
-        except TimeoutError:
-            raise self._gave_up() from None
-        return None if picks is None else firsts + picks
+        own, proved = twins.best_berths(shapes, len(self.root_prices), self.time_limit_s)
+        picks = None if own is None else firsts + own
+        if not proved:
+            raise self._gave_up(picks)
+        return picks
 
     def by_rising_limits(self) -> Array | None:
         """The same. A tight limit rules out most berths, so it rises only as far as is needed."""
@@ -124,7 +127,7 @@ class _Search:
             berths, prices, rounds = nodes.pop()
             berths = berths[: drop_blocked(packing, berths, prices)]
             kept, overlap = drop_dear(packing, berths, prices, longest, rounds, picks)
-            self._check_clock()
+            self._check_clock(best)
             if not overlap and (length := int(packing.moves[picks].sum())) <= longest:
                 best, longest = picks.copy(), length - 1
             if kept > len(picks):
@@ -146,14 +149,16 @@ class _Search:
         near = (shifts[:, axis] <= middle) == (self.shifts[picks[cargo], axis] <= middle)
         return berths[~own | ~near], berths[~own | near]
 
-    def _check_clock(self) -> None:
+    def _check_clock(self, best: Array | None) -> None:
         if self.deadline is None:  # start after the first node, which may have had to compile
             self.deadline = time.monotonic() + self.time_limit_s
         elif time.monotonic() > self.deadline:
-            raise self._gave_up()
+            raise self._gave_up(best)
 
-    def _gave_up(self) -> GaveUpError:
-        return GaveUpError(
+    def _gave_up(self, best: Array | None) -> GaveUpError:
+        error = GaveUpError(
             f"{self.name}: the exact solver gave up after {self.time_limit_s:g} s."
             " Allow it more with --time-limit."
         )
+        error.plan = None if best is None else self.plan(best)
+        return error

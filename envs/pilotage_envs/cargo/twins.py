@@ -27,8 +27,10 @@ def is_suited(cargos: int, shapes: int, choices: int) -> bool:
     return cargos >= max(LEAST_CARGOS, LEAST_TWINS * shapes) and choices <= MOST_CHOICES
 
 
-def best_berths(shapes: Sequence[Shape], area: int, time_limit_s: float) -> Array | None:
-    """Each cargo's berth among its own, or None if they cannot all fit. Raises `TimeoutError`."""
+def best_berths(
+    shapes: Sequence[Shape], area: int, time_limit_s: float
+) -> tuple[Array | None, bool]:
+    """Each cargo's berth among its own, or None, and whether that is proved to be the best."""
     from scipy import optimize, sparse
 
     # For each shape: whether each berth is filled, and then each cargo's share of each berth.
@@ -42,16 +44,14 @@ def best_berths(shapes: Sequence[Shape], area: int, time_limit_s: float) -> Arra
         constraints=[(sparse.hstack(covering), 0, 1), (sparse.block_diag(sharing), total, total)],
         options={"time_limit": time_limit_s, "mip_rel_gap": 0, "presolve": False},
     )
-    if found.status == 2:
-        return None
-    if not found.success:
-        raise TimeoutError
+    if found.x is None:
+        return None, found.status == 2
     picks = np.empty(sum(len(shape.cargos) for shape in shapes), np.int64)
     starts = np.cumsum([0, *map(len, costs[:-1])])
     for shape, start in zip(shapes, starts, strict=True):
         filled = np.flatnonzero(found.x[start : start + len(shape.covers)] > 0.5)
         picks[shape.cargos] = filled[optimize.linear_sum_assignment(shape.moves[:, filled])[1]]
-    return picks
+    return picks, found.success
 
 
 def _part(shape: Shape, area: int) -> tuple[Any, ...]:
