@@ -1,12 +1,13 @@
 """Making any Gymnasium environment into a batch that restarts episodes on the next step."""
 
+import inspect
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from pilotage.job import Job
@@ -40,7 +41,10 @@ def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[
     """The environment's own batched form if it has one, or else `count` copies of it."""
     keywords = settings.model_dump()
     try:
-        if spec.vector_entry_point:
+        if maker := spec.vector_entry_point:
+            # A batch that is half made prints a traceback as it is collected.
+            maker = load_env_creator(maker) if isinstance(maker, str) else maker
+            inspect.signature(maker).bind_partial(**keywords)
             batch = gymnasium.make_vec(spec, count, **keywords)
             if batch.metadata.get("autoreset_mode") in (None, AutoresetMode.NEXT_STEP):
                 return batch

@@ -69,6 +69,8 @@ def judge_by_return(
     spec: EnvSpec, policy: Policy, settings: WorldSettings, cases: Cases
 ) -> dict[str, Any]:
     """Play one episode in each of many environments, so that short episodes are not favoured."""
+    if spec.max_episode_steps is None and not spec.vector_entry_point:
+        _play(spec, policy, settings, 1, cases.seed)  # one alone shows sooner if they never end
     rounds = np.random.SeedSequence(cases.seed).generate_state(-(-cases.episodes // _AT_ONCE))
     played = [
         _play(spec, policy, settings, min(_AT_ONCE, cases.episodes - i * _AT_ONCE), int(seed))

@@ -1,5 +1,6 @@
 """Environments and networks as people write them."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from gymnasium.spaces import Box, Discrete
 
 import pilotage
 from pilotage.runs.board import read_curves
-from pilotage_envs.errors import InputError
+from pilotage_envs.errors import InputError, NoAnswerError
 
 QUICK = {"algo.envs": 8, "algo.horizon": 16, "algo.lr": 0.01, "algo.minibatch": 64}
 ACTIONS = {
@@ -146,6 +147,23 @@ def test_a_keyword_that_no_trial_could_use_is_not_searched(key, cause):
     with pytest.raises(InputError, match=cause):
         pilotage.search("Rough-v0", space={f"world.{key}": [1, 2]}, steps=1000, out="run")
     assert not Path("run").exists()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_wrong_keyword_of_a_batched_environment_gets_one_line():
+    with pytest.raises(InputError, match="unexpected keyword argument 'gravity'"):
+        pilotage.train("CartPole-v1", settings={"world.gravity": 1}, out="run")
+    gc.collect()
+
+
+def test_an_episode_that_never_ends_is_found_in_one_environment(monkeypatch):
+    train("Bright-v0", 1)
+    steps, going = [], (np.zeros(2, "f"), 0, False, False, {})
+    monkeypatch.setattr("pilotage.evaluation.MAX_EPISODE_STEPS", 50)
+    monkeypatch.setattr(Bright, "step", lambda *_: steps.append(1) or going)
+    with pytest.raises(NoAnswerError, match="max_episode_steps"):
+        pilotage.evaluate("Bright-v0", "run", episodes=100)
+    assert len(steps) == 50
 
 
 def test_rllibs_settings_are_checked_first():
