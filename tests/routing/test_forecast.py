@@ -117,16 +117,17 @@ def test_grib_in_any_scanning_order(tmp_path, edition, scan):
 def _numbered(edition, number):
     if edition == 1:
         return {"table2Version": 0, "indicatorOfParameter": number, "indicatorOfTypeOfLevel": 1}
-    category, number = {100: (0, 3), 107: (0, 10), 49: (1, 2), 50: (1, 3)}[number]
+    category, number = {100: (0, 3), 107: (0, 10)}.get(number, (1, number - 47))
     keys = {"discipline": 10, "parameterCategory": category, "parameterNumber": number}
     return {**keys, "typeOfFirstFixedSurface": 160 if category else 1}
 
 
 @pytest.mark.parametrize("edition", [1, 2])
-def test_grib_waves_and_currents_as_noaa_numbers_them(tmp_path, edition):
+@pytest.mark.parametrize("current", [{49: 1.0, 50: -0.5}, {47: 116.57, 48: 1.118}])
+def test_grib_waves_and_currents_as_noaa_numbers_them(tmp_path, edition, current):
     messages = [
         {"centre": 7, **_numbered(edition, number), "values": np.full(496, value)}
-        for number, value in {100: 3.0, 107: 270.0, 49: 1.0, 50: -0.5}.items()
+        for number, value in {100: 3.0, 107: 270.0, **current}.items()
     ]
     file = grib(tmp_path / "sea", *messages, sample=f"regular_ll_sfc_grib{edition}")
     sea = Forecast([file]).sea(EVERYTHING)
@@ -399,6 +400,21 @@ def test_a_standard_name_overrules_a_variables_own(netcdf):
     assert run_deg(cell(sea, sea.weather.waves, -25, 5, START)) == 90
     current_kn = cell(sea, sea.weather.currents, -25, 5, START) * CURRENT_STEP_KN
     assert current_kn == pytest.approx([-1.94, 0], abs=CURRENT_STEP_KN)
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [{"valid_max": np.int16(70)}, {"valid_range": np.int16([0, 70])}, {"valid_max": 7.0}],
+    ids=["packed", "range", "metres"],
+)
+def test_a_value_past_its_valid_range_is_missing(netcdf, bounds):
+    def packed(dataset):
+        dataset.swh.attrs = bounds
+        dataset.swh.encoding = {"dtype": "int16", "scale_factor": 0.1, "_FillValue": -1}
+        return dataset
+
+    file = netcdf(LAT, LON, edit=packed, swh=lambda hour, lat, lon: np.where(lat == 5, 25.5, 7))
+    assert [wave_m([file], -25, lat) for lat in (3, 5)] == near([7, 7])
 
 
 def test_wind_is_the_lowest_and_may_change_form_between_files(netcdf):

@@ -16,7 +16,15 @@ from eccodes import GribInternalError, codes_grib_multi_support_off
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-from pilotage_envs.ship.layers import MAX_POINTS, Grid, Layer, check_size, damaged, unsupported
+from pilotage_envs.ship.layers import (
+    MAX_POINTS,
+    Grid,
+    Layer,
+    check_size,
+    damaged,
+    reversed_direction,
+    unsupported,
+)
 
 # ecCodes' short names, then the WMO's numbers in GRIB1 and in GRIB2, for where it has no name.
 _PARAMETERS: dict[str, tuple[Any, ...]] = {
@@ -29,6 +37,8 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
     "peak_wave_from": ("dirpw", "mdps", 107),
     "current_east": ("ucurr", "uogrd", "ocu", "uoe", "sve", 49, (10, 1, 2)),
     "current_north": ("vcurr", "vogrd", "ocv", "von", "svn", 50, (10, 1, 3)),
+    "current_speed": ("spc", 48),
+    "current_from": ("dirc", 47),  # it is the set: where the water goes
 }
 _QUANTITY = {name: quantity for quantity, names in _PARAMETERS.items() for name in names}
 _LOCAL_TABLES = 128
@@ -53,6 +63,8 @@ def grib_layers(file: Path) -> list[Layer]:
                 members.add(message.get("perturbationNumber") or 0)
                 hours = _hour(message, "validity"), _hour(message, "data")
                 read = functools.partial(_values, stream, position)
+                if quantity == "current_from":
+                    read = functools.partial(reversed_direction, read)
                 depth = message["level"] if message["typeOfLevel"] == "depthBelowSea" else 0
                 layers.append((depth, Layer(quantity, *hours, grid, read)))
     except InputError:

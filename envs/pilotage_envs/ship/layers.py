@@ -88,6 +88,12 @@ class Layer(NamedTuple):
     """The values at some of the file's rows and columns."""
 
 
+def reversed_direction(read: Callable[[Array, Array], Array], rows: Array, columns: Array) -> Array:
+    """Where it comes from, given a `read` of where it goes to."""
+    degrees = read(rows, columns)
+    return np.where(degrees < 0, degrees + 180, degrees - 180)
+
+
 def check_size(file: Path, points: int) -> None:
     if points > MAX_POINTS:
         raise InputError(

@@ -3,7 +3,7 @@
 import functools
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,15 @@ import xarray
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer, check_size, damaged, unsupported
+from pilotage_envs.ship.layers import (
+    MAX_FRAMES,
+    Grid,
+    Layer,
+    check_size,
+    damaged,
+    reversed_direction,
+    unsupported,
+)
 
 # Variable names in lower case, then CF standard names. The first that a file has is used.
 _NAMES = {
@@ -192,14 +200,23 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
         when = dict(zip(times.dims, index, strict=True))
         read = functools.partial(_values, file, variable.variable, when, plane, scale)
         if str(variable.attrs.get("standard_name")).endswith("_to_direction"):
-            read = functools.partial(_reversed, read)
+            read = functools.partial(reversed_direction, read)
         yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read)
 
 
-def _reversed(read: Callable[[Array, Array], Array], rows: Array, columns: Array) -> Array:
-    """Where it comes from, given where it goes to."""
-    degrees = read(rows, columns)
-    return np.where(degrees < 0, degrees + 180, degrees - 180)
+def _valid_range(variable: Any) -> tuple[float, float]:
+    """CF's bounds, outside which a value is missing. Whole ones are of the numbers as packed."""
+    attrs, encoding = variable.attrs, variable.encoding
+    own = attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)
+    scale, offset = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
+    packed = "scale_factor" in encoding and scale > 0
+    low, high = (
+        offset + scale * (bound + slack) if packed and bound.dtype.kind in "iu" else bound
+        for bound, slack in zip(
+            map(np.asarray, attrs.get("valid_range", own)), (-0.5, 0.5), strict=True
+        )
+    )
+    return float(low), float(high)
 
 
 def _values(
@@ -224,8 +241,10 @@ def _values(
             for run in runs
         ]
         block = np.concatenate(parts, axis=-1).astype(np.float32)
+        low, high = _valid_range(variable)
     except _FAILURES as error:
         raise damaged(file) from error
+    block[(block < low) | (block > high)] = np.nan
     # ERA5 splits recent data over `expver`, each version missing where the other is not.
     field = np.fmax.reduce(block.reshape(-1, *block.shape[-2:]))
     return field[rows - band.start][:, order] * np.float32(scale)

@@ -45,7 +45,7 @@ _NAMES = {
     "GNKMR": "Kamsar", "INTRV": "Vizhinjam", "IDBUR": "Batu Ampar|Batam", "IDCXP": "Cilacap",
     "KRPTK": "Pyeongtaek", "KRMOK": "Mokpo", "KRKUV": "Gunsan", "AUBTB": "Port Botany",
     "SHSHN": "Jamestown|Saint Helena", "CNZHA": "Zhanjiang", "CNNGB": "Ningbo|Ningbo-Zhoushan",
-    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT", "USMSY": "New Orleans (Southwest Pass)",
+    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
@@ -53,7 +53,12 @@ _CODES = {
     ("CNSHG", "Sanshan"): "",
 }  # fmt: skip
 _SECOND_CODES = {"CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM"}
-_ENTRANCES = {"COCTG": (-75.585, 10.315), "NLRTM": (4.05, 51.99), "USMSY": (-89.44, 28.89)}
+_MISSISSIPPI = {
+    "USAVO", "USBTR", "USBUS", "USDES", "USGDH", "USGRL", "USMAR", "USMSY", "USNEW", "USOST",
+    "USPLQ", "USSTR",
+}  # fmt: skip
+_ENTRANCES = {"COCTG": (-75.585, 10.315), "NLRTM": (4.05, 51.99)}
+_ENTRANCES |= dict.fromkeys(_MISSISSIPPI, (-89.44, 28.89))
 """The (lon, lat) of the only way in, where the nearest water on the chart is not that way."""
 _MISPLACED = {
     "ARSFN": (-60.70, -31.65), "AUGTE": (136.42, -13.86), "AUTR0": (142.20, -10.50),
@@ -158,7 +163,8 @@ def convert(source: Path) -> None:
         about, (lon, lat) = feature["properties"], feature["geometry"]["coordinates"]
         code = _CODES.get((about["port"], about["name"]), about["port"])
         lon, lat = (_ENTRANCES | _MISPLACED).get(code, (lon, lat))
-        names = dict.fromkeys([*_NAMES.get(code, about["name"]).split("|"), about["name"]])
+        shown = about["name"] + " (Southwest Pass)" * (code in _MISSISSIPPI)
+        names = dict.fromkeys([*_NAMES.get(code, shown).split("|"), about["name"]])
         coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
         country = about["cty"].replace("_", " ").title().replace(" And ", " and ")
         namesake = code.startswith("US") and about["name"] in abroad  # such as Oslo, Florida
