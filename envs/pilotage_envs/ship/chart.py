@@ -139,8 +139,8 @@ class Chart:
         """Where another chart's shoreline is nearer to the goal by water than on either side, and
         how near: the nearest first, up to `most_nm`."""
         arcs, points, nm = arcs_near(other.shoreline, way.goal, most_nm)
-        shore = other.coast.room_nm, other.shoreline, arcs
-        exits(self.coast, self.corners, way, *shore, most_nm, new_scratch(self.corners), points, nm)
+        scratch = new_scratch(self.corners)[0], np.empty_like(arcs)
+        exits(self.coast, self.corners, way, other.shoreline, arcs, most_nm, *scratch, points, nm)
         order = nm.argsort()[: np.count_nonzero(nm < most_nm)]
         return points.take(order, axis=0), nm[order]
 

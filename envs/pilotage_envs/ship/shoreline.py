@@ -6,8 +6,8 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
-from pilotage_envs.ship.coast import SIDE, Coast, in_sight
-from pilotage_envs.ship.corners import Corners, may_turn_at
+from pilotage_envs.ship.coast import Coast, in_sight
+from pilotage_envs.ship.corners import SIDE, Corners, may_turn_at
 from pilotage_envs.ship.lanes import U
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
@@ -20,12 +20,11 @@ from pilotage_envs.ship.sphere import (
     put,
     toward,
 )
-from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way, waypoint_at
+from pilotage_envs.ship.wayfinding import GOAL, Way, waypoint_at
 
 _ARC_NM = 3.1
 """No arc of a shoreline is longer."""
-_MARGIN_NM = 2.0
-"""A shoreline is nowhere further from its coast."""
+_DONE = -1
 
 
 def arcs_near(shoreline: Array, centre: Vector, reach_nm: float) -> tuple[Array, Array, Array]:
@@ -70,38 +69,58 @@ def exits(
     coast: Coast,
     corners: Corners,
     way: Way,
-    room_nm: Array,
     shoreline: Array,
     arcs: Array,
     most_nm: float,
-    scratch: Array,
+    turns: Array,
+    cells: Array,
     points: Array,
     nm: Array,
 ) -> None:
     """For each arc, write where a way from `way.goal` meets it square on, and that way's length.
 
     Only at such points is the shoreline nearer by water than on either side. The length is infinite
-    for an arc that has none within `most_nm`, as most have not. `room_nm` is that of the coast
-    that the shoreline follows.
+    for an arc that has none within `most_nm`, as most have not. `cells` is scratch, like `turns`.
     """
-    turns, count = scratch[0], 1
-    turns[0] = GOAL
-    for i in range(len(way.signposts)):
-        if way.signposts[i].next != NO_WAY:
-            p, so_far_nm = waypoint_at(corners, way, i)
-            if so_far_nm + room_nm[cube_cell(p, SIDE)] < most_nm + _MARGIN_NM:
-                turns[count], count = i, count + 1
     for k in range(len(arcs)):
-        a, b = _vertex(shoreline, arcs[k], 0), _vertex(shoreline, arcs[k], 3)
-        along, before = mix(1.0, b, -1.0, a), mix(1.0, a, -1.0, _vertex(shoreline, arcs[k], 6))
-        start, end, bend, nm[k] = dot(a, along), dot(b, along), dot(a, before), math.inf
-        for turn in range(count):
-            p, so_far_nm = waypoint_at(corners, way, turns[turn])
-            abreast = dot(p, along)
-            if (abreast < end) & ((abreast >= start) | (dot(p, before) >= bend)):
-                q = normalised(foot(p, a, b))
-                whole_nm = so_far_nm + toward(p, q)[1]
-                taut = turn == 0 or may_turn_at(corners.points, turns[turn], q)
-                if taut and whole_nm < min(nm[k], most_nm) and in_sight(coast, p, q):
-                    nm[k] = whole_nm
-                    put(points[k], q)
+        cells[k] = cube_cell(_vertex(shoreline, arcs[k], 0), SIDE)
+    for first in range(len(arcs)):
+        cell = cells[first]
+        if cell == _DONE:
+            continue
+        turns[0], count = GOAL, 1
+        for k in range(corners.first[cell], corners.first[cell + 1]):
+            if way.signposts[corners.seen[k]].to_go_nm + corners.least_nm[k] < most_nm:
+                turns[count], count = corners.seen[k], count + 1
+        for k in range(first, len(arcs)):
+            if cells[k] == cell:
+                arc, point, cells[k] = arcs[k], points[k], _DONE
+                nm[k] = _exit(coast, corners, way, turns[:count], shoreline, arc, most_nm, point)
+
+
+@inlined
+def _exit(
+    coast: Coast,
+    corners: Corners,
+    way: Way,
+    turns: Array,
+    shoreline: Array,
+    arc: int,
+    most_nm: float,
+    point: Array,
+) -> float:
+    """One arc's, by a way that last turns at one of `turns`."""
+    a, b = _vertex(shoreline, arc, 0), _vertex(shoreline, arc, 3)
+    along, before = mix(1.0, b, -1.0, a), mix(1.0, a, -1.0, _vertex(shoreline, arc, 6))
+    start, end, bend, least_nm = dot(a, along), dot(b, along), dot(a, before), math.inf
+    for turn in turns:
+        p, so_far_nm = waypoint_at(corners, way, turn)
+        abreast = dot(p, along)
+        if (abreast < end) & ((abreast >= start) | (dot(p, before) >= bend)):
+            q = normalised(foot(p, a, b))
+            whole_nm = so_far_nm + toward(p, q)[1]
+            taut = turn == GOAL or may_turn_at(corners.points, turn, q)
+            if taut and whole_nm < min(least_nm, most_nm) and in_sight(coast, p, q):
+                least_nm = whole_nm
+                put(point, q)
+    return least_nm

@@ -26,7 +26,6 @@ BARRIER_DEG = 0.004
 OUTLINE_DEG = 0.011
 _SHORELINE_DEG = 0.001
 _COASTAL_NM = 15.0
-_POND_SQUARE_DEG = 0.1
 
 
 def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
@@ -71,10 +70,11 @@ def _ends_afloat(outline: shapely.Geometry) -> Array:
 
 
 def _without_ponds(outline: shapely.Geometry) -> shapely.Geometry:
-    """A pond may see the sea through a slit in the barrier, and so seem a part of it."""
+    """All but the ocean and the Caspian. One may see the sea through a slit in the barrier, and so
+    seem a part of it."""
     globe = shapely.box(-181, -89.9, 181, 89.9)
     waters = shapely.get_parts(globe - outline)
-    seas = shapely.multipolygons(waters[shapely.area(waters) > _POND_SQUARE_DEG])
+    seas = shapely.multipolygons(waters[shapely.area(waters).argsort()[-2:]])
     return globe - seas
 
 
