@@ -43,8 +43,8 @@ def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[
     try:
         if maker := spec.vector_entry_point:
             # A batch that is half made prints a traceback as it is collected.
-            maker = load_env_creator(maker) if isinstance(maker, str) else maker
-            inspect.signature(maker).bind_partial(**keywords)
+            kind = load_env_creator(maker) if isinstance(maker, str) else maker
+            inspect.signature(kind).bind_partial(**keywords)
             batch = gymnasium.make_vec(spec, count, **keywords)
             if batch.metadata.get("autoreset_mode") in (None, AutoresetMode.NEXT_STEP):
                 return batch

@@ -6,6 +6,7 @@ so does making room for each. Networks with the same hidden layers share each pr
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ class _Stacked:
     """Like parts of the networks as one tensor: a view if it can be, and otherwise a copy."""
 
     def __init__(self, parts: Sequence[Tensor], dtype: torch.dtype) -> None:
-        if len(parts) == 1 and dtype == torch.float32:
+        if len(parts) == 1 and dtype == torch.float32 and parts[0].is_contiguous():
             self.whole, self._copies = parts[0][None], []
         else:
             self.whole = torch.empty(len(parts), *parts[0].shape, dtype=dtype)
@@ -49,19 +50,28 @@ class _Rows:
         self.turned, self.each = self.whole.mT, list(bits_of(self.whole))
 
 
+@functools.lru_cache(maxsize=16)
+def _slopes_at(layer: int, *room: Any) -> _Rows:
+    """Passes share these, which keeps them in the cache: each goes back in one call."""
+    return _Rows(*room)
+
+
 class _Pass:
     """All that is set up for one number of rows, in one precision."""
 
     @torch.inference_mode(False)
     def __init__(self, weights: Parts, gradients: Parts, rows: int, dtype: torch.dtype) -> None:
-        count, layers = len(weights), list(zip(*weights, strict=True))[:-2:2]
-        widths = [layers[0][0].shape[1], *(len(layer[0]) for layer in layers)]
-        self.values = [_Rows(count, rows, width, dtype) for width in widths]
+        layers = list(zip(*weights, strict=True))[:-2:2]
+        rooms = [(len(weights), rows, len(layer[0]), dtype) for layer in layers]
+        self.values = [_Rows(*room) for room in rooms]
         self.weights = [_Stacked(layer, dtype) for layer in layers]
         self.turned = [stacked.whole.mT for stacked in self.weights]
         if gradients:
-            self.slopes = [_Rows(count, rows, width, dtype) for width in widths[1:]]
-            self.gradients = [_Stacked(g, dtype) for g in list(zip(*gradients, strict=True))[:-2:2]]
+            first, *later = list(zip(*gradients, strict=True))[:-2:2]
+            self.slopes = [_slopes_at(layer, *room) for layer, room in enumerate(rooms)]
+            # A product is the quicker for having the round width along its rows.
+            turned = [part.T for part in first]
+            self.gradients = [_Stacked(layer, dtype) for layer in (turned, *later)]
 
 
 class Dense:
@@ -80,21 +90,23 @@ class Dense:
     def forward(self, x: Tensor) -> list[Array]:
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         self._last = last = self._pass_for(rows := x.shape[0], dtype)
-        before = last.values[0]
-        before.whole.copy_(x)
-        for layer, after in enumerate(last.values[1:]):
+        self._inputs = before = x.to(dtype).expand(len(self._weights), -1, -1)
+        for layer, after in enumerate(last.values):
             last.weights[layer].gather()
-            torch.bmm(before.whole, last.turned[layer], out=after.whole)
+            torch.bmm(before, last.turned[layer], out=after.whole)
             for values, own in zip(after.each, self._weights, strict=True):
                 rowwise.activate(self._tanh, values, own[2 * layer + 1])
-            before = after
+            before = after.whole
         outputs = [np.empty((rows, len(own[-1])), np.float32) for own in self._weights]
-        for values, own, found in zip(before.each, self._weights, outputs, strict=True):
+        for values, own, found in zip(after.each, self._weights, outputs, strict=True):
             rowwise.narrow(values, own[-2], own[-1], found)
         return outputs
 
     def backward(self, given: Sequence[Array]) -> None:
-        """From a loss's slopes at the outputs of the last `forward`, adding to zeroed gradients."""
+        """From a loss's slopes at the outputs of the last `forward`, adding to zeroed gradients.
+
+        The inputs of that `forward` must be as they were.
+        """
         last = self._last
         for k, (own, gradients) in enumerate(zip(self._weights, self._gradients, strict=True)):
             outer, inner = np.ascontiguousarray(given[k], np.float32), last.slopes[-1].each[k]
@@ -102,13 +114,15 @@ class Dense:
                 last.values[-1].each[k], own[-2], outer, inner, gradients[-2], gradients[-1]
             )
         for layer in reversed(range(len(last.slopes))):
-            slopes, values = last.slopes[layer], last.values[layer + 1].each
+            slopes, values = last.slopes[layer], last.values[layer].each
             for k, gradients in enumerate(self._gradients):
                 rowwise.back_through(
                     self._tanh, values[k], slopes.each[k], gradients[2 * layer + 1]
                 )
-            torch.bmm(slopes.turned, last.values[layer].whole, out=last.gradients[layer].whole)
-            last.gradients[layer].scatter()
             if layer:
-                earlier = last.slopes[layer - 1].whole
+                before, earlier = last.values[layer - 1].whole, last.slopes[layer - 1].whole
+                torch.bmm(slopes.turned, before, out=last.gradients[layer].whole)
                 torch.bmm(slopes.whole, last.weights[layer].whole, out=earlier)
+            else:
+                torch.bmm(self._inputs.mT, slopes.whole, out=last.gradients[0].whole)
+            last.gradients[layer].scatter()

@@ -5,6 +5,7 @@ import functools
 import platform
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -26,6 +27,11 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def second_thread() -> ThreadPoolExecutor:
+    """For torch's products, which let go of the GIL."""
+    return ThreadPoolExecutor(1, "products", torch.set_num_threads, (torch.get_num_threads(),))
 
 
 def as_tensor(array: Array, device: torch.device) -> Tensor:

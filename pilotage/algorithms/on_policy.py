@@ -1,5 +1,6 @@
 """PPO, A2C and REINFORCE: one loop, which differs in its advantages and its surrogate."""
 
+import functools
 import math
 from typing import Any
 
@@ -14,6 +15,7 @@ from pilotage.algorithms.learner import ArrayLearner, thinned
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.pairs import FIRST, SECOND, contrasted
+from pilotage.algorithms.passes import ByHand
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage.algorithms.sifting import sift
 from pilotage.algorithms.surrogate import Batch, Surrogate, standardised
@@ -24,6 +26,7 @@ from pilotage_envs.batch import Array
 
 _VALUES_AT_ONCE = 1 << 18
 """Numbers of input to a pass of the critic, few enough to stay in the cache."""
+_MOST_STEPS_KEPT = 32
 
 
 def advantages(
@@ -188,6 +191,32 @@ class OnPolicyLearner(ArrayLearner):
 class GradientRunner(OnPolicyRunner):
     """A2C's one gradient is a sum over the samples, so workers that would wait share that work."""
 
+    @functools.cached_property
+    def _surrogate(self) -> Surrogate:
+        return Surrogate(self.module, CPU)
+
+    @functools.cached_property
+    def _passes(self) -> list[Any]:
+        """One for each step, if those made to act are kept for the values and the gradient."""
+        if not _workers_take_gradients(self.job) or self.settings.horizon > _MOST_STEPS_KEPT:
+            return []
+        passes = [self._surrogate.new_passes() for _ in range(self.settings.horizon)]
+        return passes if isinstance(passes[0], ByHand) else []
+
+    def outputs_at(self, t: int, observations: Tensor) -> Array:
+        if not self._passes:
+            return super().outputs_at(t, observations)
+        if t == 0:
+            self._found: list[list[Array]] = []
+        self._found.append(self._passes[t].forward(self.module.inputs.forward(observations)))
+        return self._found[t][0]
+
+    def _values(self, observations: Array) -> Array:
+        if not self._passes:
+            return super()._values(observations)
+        kept = [values.T for _, values in self._found]
+        return np.concatenate([*kept, super()._values(observations[-1:])])
+
     def digest(self, fragment: Fragment) -> dict[str, Any]:
         part = super().digest(fragment)
         if not _workers_take_gradients(self.job):
@@ -199,10 +228,12 @@ class GradientRunner(OnPolicyRunner):
             part["advantages"] = standardised(
                 part["advantages"], own.mean().item(), (own @ own).item() / len(own)
             )
-        with torch.inference_mode(False), torch.enable_grad():
-            mean, curves = Surrogate(self.module, CPU).gradient(
-                as_tensor(observations, CPU), part, rows
-            )
+        if self._passes:
+            found = [np.concatenate(own) for own in zip(*self._found, strict=True)]
+            mean, curves = self._surrogate.gradient_after(self._passes, found, part, rows)
+        else:
+            with torch.inference_mode(False), torch.enable_grad():
+                mean, curves = self._surrogate.gradient(as_tensor(observations, CPU), part, rows)
         return {
             **kept,
             "observations": thinned(observations)[: None if self.module.inputs.moments else 0],

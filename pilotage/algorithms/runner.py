@@ -12,6 +12,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
+from torch import Tensor
 
 from pilotage.algorithms.episodes import EpisodeLog
 from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory
@@ -74,6 +75,10 @@ class ArrayRunner(EnvRunner, Checkpointable):
         """Whether each fragment begins with every other environment a copy of the one before."""
         return False
 
+    def outputs_at(self, t: int, observations: Tensor) -> Array:
+        """The network's, at a step of the fragment."""
+        return self.module.outputs(observations).float().numpy()
+
     def explore(self, outputs: Array, noise: Array) -> Array:
         raise NotImplementedError
 
@@ -128,7 +133,7 @@ class ArrayRunner(EnvRunner, Checkpointable):
         ended[0] = self._ended
         for t, noise in enumerate(self.draw_noise(order)):
             with torch.autocast("cpu", torch.bfloat16) if rounded else nullcontext():
-                outputs.append(self.module.outputs(inputs[t]).float().numpy())
+                outputs.append(self.outputs_at(t, inputs[t]))
             actions.append(self.explore(outputs[t], noise))
             step = self.env.step(self.module.actions(actions[t]))
             self._observations, rewards[t], terminated[t], truncated, info = step

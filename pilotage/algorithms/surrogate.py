@@ -1,7 +1,7 @@
 """The loss of PPO, A2C and REINFORCE, and its gradient over rows of samples."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from pilotage.algorithms import settings
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.hardware import as_tensor, bits_of, precision_for
 from pilotage.algorithms.modules import ActorCritic
-from pilotage.algorithms.passes import passes_through
+from pilotage.algorithms.passes import ByAutograd, ByHand, passes_through
 from pilotage_envs.batch import Array
 
 Batch = dict[str, Array]
@@ -28,26 +28,49 @@ class Surrogate:
     def __init__(self, model: ActorCritic, device: torch.device) -> None:
         self.model, self.options, self.device = model, model.settings, device
         self._precision = precision_for(self.options.precision, device)
-        self._passes = passes_through(
-            [net for net in (model.net, model.critic) if net is not None], model
-        )
+        self._passes = self.new_passes()
+
+    def new_passes(self) -> ByAutograd | ByHand:
+        networks = self.model.net, self.model.critic
+        return passes_through([net for net in networks if net is not None], self.model)
 
     def gradient(self, observations: Tensor, batch: Batch, rows: Array) -> tuple[Tensor, Curves]:
         """Of the loss on `rows`, in pieces that fit the cache. Also the last piece's curves."""
         fitting = _ROWS_AT_ONCE * torch.get_num_threads() if observations.is_cpu else math.inf
         gradients = []
         for piece in np.array_split(rows, max(round(len(rows) / fitting), 1)):
-            picked = {key: column.take(piece, axis=0) for key, column in batch.items()}
-            gradient, curves = self._of_piece(_pick(observations, piece), picked, len(rows))
-            gradients.append(gradient)
+            with self._precision():
+                found = self._passes.forward(self.model.inputs.forward(_pick(observations, piece)))
+            slopes, of_std, curves = self._slopes(found, _rows_of(batch, piece), len(rows))
+            gradients.append(self._with_std(self._passes.gradient(slopes), of_std))
         return sum(gradients[1:], gradients[0]), curves
 
+    def gradient_after(
+        self, made: Sequence[ByHand], found: Sequence[Array], batch: Batch, rows: Array
+    ) -> tuple[Tensor, Curves]:
+        """The same from passes already `made`, over equal shares of the batch, and what they
+        `found`."""
+        own = [outputs.take(rows, axis=0) for outputs in found]
+        slopes, of_std, curves = self._slopes(own, _rows_of(batch, rows), len(rows))
+        spread = [np.zeros_like(outputs) for outputs in found]
+        for every, some in zip(spread, slopes, strict=True):
+            every[rows] = some
+        shares = zip(*(np.split(every, len(made)) for every in spread), strict=True)
+        first, *later = map(ByHand.gradient, made, shares, strict=True)
+        return self._with_std(sum(later, first), of_std), curves
+
+    def _with_std(self, gradient: Tensor, of_std: Array) -> Tensor:
+        if self.model.log_std.requires_grad:  # a module's own parameters come before its children's
+            gradient[: self.model.actions.size] = torch.from_numpy(of_std)
+        return gradient
+
     @np.errstate(all="ignore")  # a run that diverges is told so by its weights
-    def _of_piece(self, observations: Tensor, batch: Batch, count: int) -> tuple[Tensor, Curves]:
-        """Its part of the gradient of a mean over `count` rows."""
+    def _slopes(
+        self, found: Sequence[Array], batch: Batch, count: int
+    ) -> tuple[list[Array], Array, Curves]:
+        """Of a mean over `count` rows, at what the networks `found` for some, and at `log_std`."""
         options, model, each = self.options, self.model, 1 / max(count, 1)
-        with self._precision():
-            outputs, *values = self._passes.forward(model.inputs.forward(observations))
+        outputs, *values = found
         policy = distribution_of(heads := model.heads(outputs), batch["actions"])
         log_ratio, advantage = policy.log_p - batch["log_p"], batch["advantages"]
         if isinstance(options, settings.PPO):
@@ -74,10 +97,11 @@ class Surrogate:
                 key: float(np.mean(weights * rows) / weights.mean()) for key, rows in found.items()
             }
 
-        gradient = self._passes.gradient(slopes)
-        if model.log_std.requires_grad:  # a module's own parameters come before its children's
-            gradient[: model.actions.size] = torch.from_numpy(of_heads[1])
-        return gradient, curves
+        return slopes, of_heads[-1], curves
+
+
+def _rows_of(batch: Batch, rows: Array) -> Batch:
+    return {key: column.take(rows, axis=0) for key, column in batch.items()}
 
 
 def _pick(column: Tensor, rows: Array) -> Tensor:

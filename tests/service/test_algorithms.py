@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import pilotage
 from pilotage.algorithms import on_policy, rowwise
 from pilotage.algorithms.distributions import distribution_of
+from pilotage.algorithms.dqn import DQNLearner
 from pilotage.algorithms.episodes import EpisodeLog, summarise
 from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.on_policy import advantages
@@ -281,10 +282,15 @@ def test_tanh_is_right_to_a_few_bits_and_keeps_nan():
     np.testing.assert_allclose(found, np.tanh(np.vstack([x, -x]).astype(float)), rtol=5e-7)
 
 
-def test_dqn_descends_the_huber_loss_towards_double_q_targets():
+@pytest.mark.parametrize("helped", [False, True])
+def test_dqn_descends_the_huber_loss_towards_double_q_targets(helped, monkeypatch):
+    monkeypatch.setattr(DQNLearner, "_gains_by_a_thread", lambda _: helped)
     job = Job.resolve(ECHO, "dqn", settings=quick("dqn"))
     learner = Training(job).trainer.algorithm.on_learners(lambda learner: learner)
     model, random, given = learner.model, torch.manual_seed(0), []
+    learner.updates = 1  # so that no copy to the target network is due
+    for part in model.net.parameters():
+        part.data.normal_(std=0.2, generator=random)
     for part in model.target.parameters():
         part.normal_(std=0.2, generator=random)
     now, then = torch.randn(2, 40, 3, generator=random)
@@ -295,9 +301,20 @@ def test_dqn_descends_the_huber_loss_towards_double_q_targets():
     rows = {"observations": now, "following": then, "actions": actions}
     rows |= {"returns": returns, "discounts": discounts}
     learner.descend = given.append
-    curves = learner._learn_from({key: column.numpy() for key, column in rows.items()}, 40)
+    lot = learner._next_lot({key: column.numpy() for key, column in rows.items()})
+    if helped:
+        assert lot is None
+        lot = learner._next_lot({key: column.numpy()[:1] for key, column in rows.items()})
+    curves = learner._learn_from(*lot, 40)
     assert curves["loss/q"] == pytest.approx(loss.item(), rel=1e-5)
     torch.testing.assert_close(given, [gradient_of(loss, model)])
+
+
+def test_dqn_with_a_second_thread_learns_and_a_seed_fixes_it(monkeypatch):
+    monkeypatch.setattr(DQNLearner, "_gains_by_a_thread", lambda _: True)
+    runs = [pilotage.train(ECHO, "dqn", settings=quick("dqn"), steps=6000, workers=0) for _ in "ab"]
+    assert runs[0]["evaluation"]["mean_return"] > 3.5
+    assert len({pilotage.Policy.load(run["policy"]).model for run in runs}) == 1
 
 
 def test_a_batch_in_pieces_gives_the_same_step(monkeypatch):
@@ -328,8 +345,11 @@ def test_a_deviation_that_depends_on_the_state_is_bounded_and_learns():
     assert result["evaluation"]["mean_return"] > 3.5
 
 
+@pytest.mark.parametrize("steps_kept", [0, 32])
 @pytest.mark.parametrize("algo", ["a2c", "reinforce"])
-def test_workers_gradients_make_the_learners_step(algo, monkeypatch):
+def test_workers_gradients_make_the_learners_step(algo, steps_kept, monkeypatch):
+    monkeypatch.setattr(on_policy, "_MOST_STEPS_KEPT", steps_kept)
+
     def weights_after_a_step(on_workers):
         monkeypatch.setattr(on_policy, "_workers_take_gradients", lambda job: on_workers)
         settings = {**quick(algo, continuous=True), "algo.normalise_advantages": not halves}
