@@ -6,7 +6,10 @@ import io
 import itertools
 import json
 import multiprocessing
+import os
+import shlex
 import signal
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
@@ -18,15 +21,14 @@ import pilotage
 from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
+from pilotage.remote.storage import Mirror, under
 from pilotage.runs.console import watching
 from pilotage.study import search_options
-from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
 Run = dict[str, Any]
 """What `pilotage.train` returns."""
 _SPREAD = ("workers", "learners", "gpus", "address")
-_ORDERS = "study.json"
 
 
 class Arm(NamedTuple):
@@ -59,29 +61,39 @@ class Comparison:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
         from pilotage.registry import recipe_for  # not at the top, so that --help is instant
-        from pilotage.runs.folder import RunFolder
+        from pilotage.runs.orders import check_folder
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
         self._algo = (self._options.get("algo") or recipe_for(world).algo).lower()
         self._by_algo = by_algo or {}
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
+        self._options.pop("space", None)
+        self._storage = (storage := self._options.get("storage")) and under(storage, self.out)
         first = self._options.pop("seed")
         self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
-        if not (self.out / _ORDERS).is_file():
-            RunFolder.check_free(self.out)
+        check_folder(self.out)
         self.arms: dict[str, Arm] = {}
         self.runs: dict[str, list[Run]] = {}
 
+    def check(self, arms: Mapping[str, Arm]) -> None:
+        """Refuse an arm that could not be trained, before any is."""
+        from pilotage.runs.orders import check
+
+        for arm in arms.values():
+            check(self._order(arm, self._seeds[0]))
+
     def train(self, arms: Mapping[str, Arm]) -> None:
         """Train each arm on each seed, into `runs`. An arm's name is that of its folders."""
-        new = {name: arm for name, arm in arms.items() if name not in self.runs}
+        from pilotage.runs.orders import record
+
+        self.check(new := {name: arm for name, arm in arms.items() if name not in self.runs})
         orders = {
             f"{name}-{seed}": self._order(arm, seed)
             for seed in self._seeds
             for name, arm in new.items()
         }
-        self._record(orders)
-        done = self._fulfil(orders)
+        record(self.out, orders)
+        done = self._fulfil({name: {**o, "storage": self._storage} for name, o in orders.items()})
         self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
         self.arms |= new
 
@@ -91,23 +103,12 @@ class Comparison:
         settings = {**usual, **arm.settings, **dict.fromkeys(arm.seeded, seed)}
         return {**self._options, **own, "world": self._world, "settings": settings, "seed": seed}
 
-    def _record(self, orders: Mapping[str, Any]) -> None:
-        """Refuse to take up a run that was begun with other options."""
-        file = self.out / _ORDERS
-        before = json.loads(file.read_bytes()) if file.exists() else {}
-        for name, order in json.loads(json.dumps(orders, default=str)).items():
-            if (self.out / name).exists() and before.get(name) != order:
-                raise InputError(f"{self.out / name} has other options. Choose another --out.")
-            before[name] = order
-        write_whole(file, json.dumps(before, indent=1))
-
     def _fulfil(self, orders: Mapping[str, dict[str, Any]]) -> dict[str, Run]:
         startup.prepare(self._options.get("address"))
         if any(self._options.get(key) for key in _SPREAD):
             return {name: _train(self.out / name, order) for name, order in orders.items()}
-        deaf = (signal.SIGINT, signal.SIG_IGN)  # between runs; a run listens for itself
         context = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(startup.local_cpus(), context, signal.signal, deaf)
+        pool = ProcessPoolExecutor(startup.local_cpus(), context, _serve)
         with watching() as watch, contextlib.ExitStack() as stack:
             stack.callback(pool.shutdown, cancel_futures=True)
             futures = {n: pool.submit(_train_quietly, self.out / n, o) for n, o in orders.items()}
@@ -117,7 +118,8 @@ class Comparison:
                 watch.show("training", len(done) / max(len(orders), 1), f"{len(left)} runs to go")
                 if not left:
                     return ended
-        raise KeyboardInterrupt(f"Stopped. Go on with the same command and --out {self.out}")
+        out = shlex.quote(str(self.out))
+        raise KeyboardInterrupt(f"Stopped. Go on with the same command and --out {out}")
 
     def measure(self, figures: Callable[[Any, Any], Mapping[str, Any]]) -> None:
         """Add more figures to each run's evaluation, from its policy and its world's settings."""
@@ -156,13 +158,29 @@ class Comparison:
         chosen = chosen or next(iter(self.runs.values()))[0]
         data = {**chosen, "run": str(self.out), "rows": rows, "report": report, **more}
         write_whole(self.out / "comparison.json", json.dumps(data, indent=1))
+        if self._storage:
+            Mirror(self._storage).push(self.out, "*")
         return Answer(data, f"{table([head, *lines])}\nReport: {report}")
 
 
+def _serve() -> None:
+    """Set up a process of the pool: deaf between runs, as a run listens for itself, and ending
+    with the study, however that ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
 def _train(folder: Path, order: dict[str, Any]) -> Run:
-    if (folder / "run.json").exists():
-        return pilotage.resume(folder, workers=order.get("workers"), address=order.get("address"))
-    return pilotage.train(**order, out=folder)
+    from pilotage.runs.orders import carry_out
+
+    return carry_out(pilotage.train, folder, order)
 
 
 def _train_quietly(folder: Path, order: dict[str, Any]) -> Run:

@@ -2,12 +2,14 @@
 
 import ast
 import json
-from collections.abc import Iterable, Mapping
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from pilotage_envs.errors import InputError
-from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml
+from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml, read_mapping
 
 Values = dict[str, Any]
 """Settings by dotted key, such as `{"algo.lr": 3e-4}`."""
@@ -24,14 +26,44 @@ def read_pairs(pairs: Iterable[str]) -> Values:
     return values
 
 
-def flatten(nested: Mapping[str, Any], prefix: str = "") -> Values:
-    values = {}
+def _leaves(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in nested.items():
         if isinstance(value, Mapping) and all(isinstance(name, str) for name in value):
-            values.update(flatten(value, f"{prefix}{key}."))
+            yield from _leaves(value, f"{prefix}{key}.")
         else:
-            values[f"{prefix}{key}"] = value
-    return values
+            yield f"{prefix}{key}", value
+
+
+def flatten(nested: Mapping[str, Any]) -> Values:
+    return dict(_leaves(nested))
+
+
+def read_config(path: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """A settings file as keywords of `search`: its `settings`, and any `space`."""
+    written = read_mapping(path) if path else {}
+    space = written.pop("space", None)
+    if not isinstance(space, dict | None):
+        raise InputError(f"{path}: space must list settings, each with its range.")
+    for key, count in Counter(key for key, _ in _leaves(written)).items():
+        if count > 1:
+            raise InputError(f"{path}: {key} is set twice.")
+    return {"settings": written, "space": space or None}
+
+
+def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords of `train` or `search`, each layer's over those before it. Settings are merged, and
+    may name the algorithm and the preset, which a keyword of their own layer overrules."""
+    options: dict[str, Any] = {"settings": {}}
+    for layer in layers:
+        values = flatten(layer.get("settings") or {})
+        algo, name, preset = (values.pop(key, None) for key in ("algo", "algo.name", "preset"))
+        named = {"algo": algo or name, "preset": preset}
+        own = {k: str(v) for k, v in named.items() if v}
+        own |= {key: value for key, value in layer.items() if value is not None}
+        if "steps" in own or "minutes" in own:
+            options |= {"steps": None, "minutes": None}
+        options |= {**own, "settings": options["settings"] | values}
+    return options
 
 
 def kept_exact(value: Any) -> Any:

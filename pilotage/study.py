@@ -24,27 +24,30 @@ def run_script(
     parser = answered_by(Parser(description=description), handler)
     parser.add_argument("--smoke", action="store_true", help="a quick run that only shows it works")
     if seeds:
-        choices, about = range(1, 101), f"how many, from --seed on; default: {seeds}"
-        parser.add_argument(
-            "--seeds", metavar="N", type=int, choices=choices, default=seeds, help=about
-        )
+        about = f"how many, from --seed on; default: {seeds}"
+        parser.add_argument("--seeds", metavar="N", type=_seeds, default=seeds, help=about)
     for option, about in (files or {}).items():
         parser.add_argument(option, metavar="FILE", help=about)
     add_run_options(parser)
     sys.exit(execute(parser))
 
 
+def _seeds(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 100):
+        raise argparse.ArgumentTypeError("give a whole number from 1 to 100")
+    return int(text)
+
+
 def search_options(
     arguments: argparse.Namespace, usual: Mapping[str, Any], smoke: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Keywords for `pilotage.search`: `usual`, then `smoke` if asked for, then the user's."""
-    given = {key: value for key, value in run_options(arguments).items() if value is not None}
-    options: dict[str, Any] = {"settings": {}}
-    for layer in (usual, smoke if arguments.smoke else {}, given):
-        if "steps" in layer or "minutes" in layer:
-            options |= {"steps": None, "minutes": None}
-        options |= {**layer, "settings": {**options["settings"], **layer.get("settings", {})}}
-    return options
+    """Keywords for `pilotage.search`: `usual`, then `smoke` if asked for, then the user's file,
+    then their options."""
+    from pilotage.config import layered, read_config
+
+    given = run_options(arguments)
+    written = read_config(given.pop("config"))
+    return layered(usual, smoke if arguments.smoke else {}, written, given)
 
 
 def run_search(
@@ -54,10 +57,7 @@ def run_search(
 
     def handler(arguments: argparse.Namespace) -> Answer:
         from pilotage import search
-        from pilotage_envs.yaml_files import read_mapping
 
-        if arguments.config and read_mapping(arguments.config).get("preset"):
-            usual.pop("preset", None)  # as a keyword, it would override the user's
         return run_answer(search(world, **search_options(arguments, usual, smoke)))
 
     run_script(description, handler)

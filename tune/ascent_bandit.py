@@ -5,6 +5,7 @@ search did not use. --steps and --minutes set the search's budget.
 """
 
 import argparse
+import time
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,11 +14,13 @@ import pilotage
 from pilotage.commands import Answer, table
 from pilotage.commands.service import run_answer
 from pilotage.intervals import t_interval
+from pilotage.runs import orders
 from pilotage.study import run_script, search_options
 from pilotage.worlds.ascent import BANDIT_SPACE
 
 STEPS, SEEDS, TRIALS = 1_000_000, 5, 24
 USUAL = {
+    "space": BANDIT_SPACE,
     "steps": STEPS * (TRIALS + 1),
     "settings": {"search.trials": TRIALS, "search.rungs": 1, "search.share": TRIALS / (TRIALS + 1)},
 }
@@ -26,7 +29,8 @@ SMOKE = {"steps": 150_000, "settings": {"search.trials": 2, "search.share": 0.6}
 
 def study(arguments: argparse.Namespace) -> Answer:
     options = search_options(arguments, USUAL, SMOKE)
-    found = pilotage.search("ascent", "bandit", space=BANDIT_SPACE, **options)
+    folder = Path(options.pop("out", time.strftime("runs/ascent-bandit-%Y%m%d-%H%M%S")))
+    found = orders.search(folder, {**options, "world": "ascent", "algo": "bandit"})
     steps, seeds = (50_000, 2) if arguments.smoke else (STEPS, SEEDS)
     mission = pilotage.Policy.load(found["policy"]).settings
     world = {f"world.{key}": value for key, value in mission.items()}
@@ -34,10 +38,9 @@ def study(arguments: argparse.Namespace) -> Answer:
     for algo, chosen in (("bandit", found["chosen"]), ("gradient", {}), ("ppo", {})):
         costs = []
         for seed in range(arguments.seed + 1, arguments.seed + 1 + seeds):
-            out = Path(found["run"], "comparison", f"{algo}-{seed}")
-            run = pilotage.train(
-                "ascent", algo, settings=world | chosen, steps=steps, seed=seed, workers=0, out=out
-            )
+            order = {"world": "ascent", "algo": algo, "settings": world | chosen, "steps": steps}
+            order |= {"seed": seed, "workers": 0}
+            run = orders.carry_out(pilotage.train, folder / "comparison" / f"{algo}-{seed}", order)
             if cost := run["evaluation"]["delta_v_used"]:
                 costs.append(cost)
         mean = fmean(costs) if costs else None

@@ -12,9 +12,9 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import pilotage
 from pilotage.commands import Answer
 from pilotage.comparison import Arm, Comparison
+from pilotage.runs import orders
 from pilotage.runs.space import Search
 from pilotage.study import run_script, search_options
 from pilotage.worlds.lander import RECIPE
@@ -27,18 +27,18 @@ MANNER = ("mean_length", "distance_from_centre", "touchdown_ms")
 
 def search_weights(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Start from `clean`, with a run's budget for each trial and next to none for the winner."""
-    if (folder / "run.json").exists():
-        return pilotage.resume(folder, address=options.get("address"))["chosen"]
     settings = {"search.share": 0.99, **options["settings"]}
     trials = Search.parse({"trials": settings["search.trials"]}, "search.").trials
     budget = {key: options[key] * trials for key in ("steps", "minutes") if options[key]}
-    own = {**budget, "preset": "clean", "settings": settings, "out": folder}
-    return pilotage.search("lander", "ppo", **options | own)["chosen"]
+    own = {**budget, "preset": "clean", "settings": settings}
+    options.pop("out", None)
+    return orders.search(folder, {**options, **own, "world": "lander", "algo": "ppo"})["chosen"]
 
 
 def study(arguments: argparse.Namespace) -> Answer:
     runs = Comparison(arguments, "lander", "lander-rewards", USUAL, SMOKE)
-    presets = [arguments.preset] if arguments.preset else RECIPE.presets
+    options, more = search_options(arguments, USUAL, SMOKE), {}
+    presets = [options["preset"]] if "preset" in options else RECIPE.presets
     shaped = {name: Arm(preset=name) for name in presets if name != "stock"}
 
     def arms(algo: str, names: Iterable[str]) -> dict[str, Arm]:
@@ -49,8 +49,8 @@ def study(arguments: argparse.Namespace) -> Answer:
     def validated(name: str) -> float:
         return mean(run["validation_score"] for run in runs.runs[f"ppo-{name}"])
 
+    runs.check(arms("a2c", ()) | arms("dqn", ()))
     runs.train(arms("ppo", shaped))
-    options, more = search_options(arguments, USUAL, SMOKE), {}
     if "search.trials" in options["settings"]:
         options["seed"] += arguments.seeds  # not one of those that it is then compared on
         more["searched"] = search_weights(options, Path(f"{runs.out}-search"))

@@ -23,14 +23,19 @@ def checked_output(path: str | os.PathLike[str], suffixes: Collection[str]) -> P
     file = Path(path).expanduser()
     if file.suffix.lower() not in suffixes:
         raise InputError(f"{file}: the suffix picks the format. Use {', '.join(suffixes)}.")
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Name a file.")
+    _refuse_folder(file)
     return file
+
+
+def _refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which becomes `path` if the block ends well."""
+    _refuse_folder(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
     try:

@@ -35,6 +35,11 @@ class Settings(pydantic.BaseModel):
         if first["type"] == "extra_forbidden":
             raise unknown("setting", prefix + key, [prefix + name for name in cls.dotted_keys()])
         cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "model_type":
+            group = (prefix + key).removesuffix(".") or "It"
+            cause, key = f"{group} must be a group of settings, such as {{KEY: VALUE}}.", ""
+        elif first["type"] == "tuple_type":
+            cause = "Input should be a list in square brackets"
         if not key:
             raise InputError(cause)
         given = "" if first["type"] == "missing" else f" (got {first['input']!r:.200})"

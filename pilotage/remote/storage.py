@@ -14,6 +14,12 @@ def is_uri(place: object) -> bool:
     return isinstance(place, str) and "://" in place
 
 
+def under(storage: str, folder: Path) -> str:
+    """Where a folder's copy goes."""
+    base, mark, query = storage.partition("?")
+    return f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}"
+
+
 class Mirror:
     def __init__(self, uri: str) -> None:
         from pyarrow import fs
@@ -28,10 +34,9 @@ class Mirror:
         self._sent: dict[str, Any] = {}
 
     @classmethod
-    def claim(cls, storage: str, name: str) -> Mirror:
+    def claim(cls, storage: str, folder: Path) -> Mirror:
         """A place of its own under `storage` for a new run."""
-        base, mark, query = storage.partition("?")
-        mirror = cls(f"{base.rstrip('/')}/{name}{mark}{query}")
+        mirror = cls(under(storage, folder))
         if mirror._there:
             raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
         return mirror
@@ -46,9 +51,9 @@ class Mirror:
         found = self._system.get_file_info(fs.FileSelector(self._root, True, True))
         return {str(PurePosixPath(f.path).relative_to(self._root)) for f in found if f.is_file}
 
-    def push(self, folder: Path) -> None:
+    def push(self, folder: Path, pattern: str = "**/*") -> None:
         """Send what has changed, then drop the checkpoints that were pruned."""
-        here = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*")}
+        here = {file.relative_to(folder).as_posix(): file for file in folder.glob(pattern)}
         here = {name: file for name, file in here.items() if _is_kept(name)}
         for name in sorted(here, key=lambda name: _rank(PurePosixPath(name).name)):
             try:

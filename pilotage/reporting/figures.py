@@ -66,6 +66,12 @@ def colour(number: int) -> str:
     return to_hex(f"C{number % 10}")
 
 
+def _rank_test(values: Sequence[float], scores: Sequence[float]) -> Any:
+    """Spearman's ρ, and its p by shuffling: the usual formula gives 0 for a few trials in order."""
+    shuffles = stats.PermutationMethod(batch=500, rng=np.random.default_rng(0))
+    return stats.pearsonr(stats.rankdata(values), stats.rankdata(scores), method=shuffles)
+
+
 def what_mattered(run: RunFolder) -> bytes | None:
     """Each searched setting against the score at the first rung, which every trial reaches."""
     trials = [trial for trial in run.trials() if trial.get("first_score") is not None]
@@ -79,7 +85,7 @@ def what_mattered(run: RunFolder) -> bytes | None:
         values, scores = zip(*pairs, strict=True)
         numeric = all(isinstance(value, int | float) for value in values)
         varied = numeric and len(set(values)) > 1 and len(set(scores)) > 1
-        test = stats.spearmanr(values, scores) if varied else None
+        test = _rank_test(values, scores) if varied else None
         effects.append((key, values if numeric else [str(value) for value in values], scores, test))
     effects.sort(key=lambda effect: -abs(effect[3].statistic) if effect[3] else 0)
     figure, panels = _panels(len(effects))
@@ -88,6 +94,7 @@ def what_mattered(run: RunFolder) -> bytes | None:
         axes.set_xlabel(key, **_TEXT)
         if "log" in run.record["search"]["space"][key] and min(across) > 0:
             axes.set_xscale("log")
+            axes.tick_params("x", which="both", labelrotation=45)
         if test:
             verdict = "matters" if test.pvalue < 0.05 / len(effects) else "no clear trend"
             axes.set_title(f"{verdict}: ρ = {test.statistic:+.2f}, p = {test.pvalue:.2g}", size=10)

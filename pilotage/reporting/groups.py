@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pilotage.config import flatten
 from pilotage.intervals import t_interval
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
@@ -22,6 +23,8 @@ class Group:
     runs: list[RunFolder]
     differences: list[str]
     """Its settings that differ from those of other groups with the same algorithm."""
+    repeats: list[RunFolder]
+    """Left out for having the seed of one of `runs`: they would make its intervals too narrow."""
 
     @cached_property
     def curves(self) -> list[dict[str, list[tuple[int, float]]]]:
@@ -30,8 +33,7 @@ class Group:
     @cached_property
     def evaluations(self) -> list[dict[str, Any]]:
         """Those of the runs that have finished."""
-        files = [run.path / "evaluation.json" for run in self.runs]
-        return [json.loads(file.read_bytes())["evaluation"] for file in files if file.exists()]
+        return [figures for run in self.runs if (figures := run.evaluation())]
 
     def final(self, reference: str | None = None) -> dict[str, dict[str, Any]]:
         """Each figure's mean over the seeds and its 95% interval, for the policy or a reference."""
@@ -68,7 +70,10 @@ def _set_up(run: RunFolder) -> dict[str, Any]:
     record, search = run.record, run.record.get("search")
     budget = search["total"] if search else record.get("asked", record["budget"])
     spent = {name: amount for name, amount in budget.items() if amount}
-    searched = {"search": sorted(search["space"])} if search else {}
+    searched = {}
+    if search:
+        searched = {"search": True, **flatten({"search": search["options"]})}
+        searched |= {f"search.{key}": rule for key, rule in search["space"].items()}
     values = {key: value for key, value in record["values"].items() if not key.endswith("_seed")}
     return {**values, **spent, **searched}
 
@@ -78,17 +83,26 @@ def group_runs(runs: Sequence[RunFolder]) -> list[Group]:
     alike: dict[tuple[str, str, str], list[RunFolder]] = {}
     for run in runs:
         key = run.record["name"], run.record["algo_name"], json.dumps(_set_up(run), sort_keys=True)
-        seeds = alike.setdefault(key, [])
-        # The same seed twice is no new evidence, and would make the interval too narrow.
-        seeds[:] = [other for other in seeds if other.record["seed"] != run.record["seed"]] + [run]
+        alike.setdefault(key, []).append(run)
     groups = []
-    for (world, algo, _), seeds in alike.items():
-        own = _set_up(seeds[0])
+    for (world, algo, _), every in alike.items():
         others = [
             _set_up(rivals[0]) for (w, a, _), rivals in alike.items() if (w, a) == (world, algo)
         ]
-        apart = [key for key in own if any(other.get(key) != own[key] for other in others)]
-        words = ["searched" if key == "search" else f"{key}={own[key]}" for key in apart]
+        words = _differences(_set_up(every[0]), others)
+        finished_last = sorted(every, key=lambda run: run.evaluation() is not None)
+        kept = {run.record["seed"]: run for run in finished_last}.values()
+        seeds, repeats = ([run for run in every if (run in kept) == k] for k in (True, False))
         brief = words if len(words) <= 3 else [seeds[0].path.resolve().name]
-        groups.append(Group(world, ", ".join([algo, *brief]), seeds, words))
+        groups.append(Group(world, ", ".join([algo, *brief]), seeds, words, repeats))
     return groups
+
+
+def _differences(own: dict[str, Any], others: list[dict[str, Any]]) -> list[str]:
+    """A search's options set it apart only from other searches."""
+    searches = [other for other in others if "search" in other]
+    return [
+        "searched" if key == "search" else f"{key}={value}"
+        for key, value in own.items()
+        if any(o.get(key) != value for o in (searches if key.startswith("search.") else others))
+    ]

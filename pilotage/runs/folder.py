@@ -25,6 +25,7 @@ from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
 FORMAT = 1
+ORDERS = "study.json"
 _PACKAGES = ("pilotage", "ray", "torch", "gymnasium", "numba", "numpy", "onnxruntime")
 _JOB_FIELDS = ("algo_name", "values", "chosen", "seed", "workers", "learners", "gpus")
 
@@ -41,11 +42,9 @@ class RunFolder:
 
     @staticmethod
     def check_free(out: str | os.PathLike[str] | None) -> None:
-        if (
-            out is not None
-            and Path(out).exists()
-            and (Path(out).is_file() or any(Path(out).iterdir()))
-        ):
+        if out is None or not (path := Path(out)).exists():
+            return
+        if path.is_file() or {file.name for file in path.iterdir()} - {ORDERS}:
             raise InputError(f"{out} is in use. Choose another --out, or `pilotage resume` it.")
 
     @classmethod
@@ -63,7 +62,7 @@ class RunFolder:
         stem += time.strftime("-%Y%m%d-%H%M%S")
         for attempt in itertools.count(1):
             path = Path(out or Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
-            mirror = Mirror.claim(storage, path.absolute().name) if storage else None
+            mirror = Mirror.claim(storage, path) if storage else None
             try:
                 (path / "checkpoints").mkdir(parents=True)  # fails if another run got there first
                 break
@@ -98,13 +97,11 @@ class RunFolder:
         keys = self.record.keys()
         if not (keys >= {"world", "name", "folder", *_JOB_FIELDS} and keys & {"budget", "search"}):
             raise InputError(f"{self.path / 'run.json'} is damaged.")
-        evaluation = self.path / "evaluation.json"
         readers: dict[str, Callable[[], Any]] = {
             "the last checkpoint's tally.json": self.tally,
             "trials.json": self.trials,
+            "evaluation.json": self.evaluation,
         }
-        if evaluation.exists():
-            readers[evaluation.name] = lambda: json.loads(evaluation.read_bytes())["evaluation"]
         for name, read in readers.items():
             try:
                 read()
@@ -123,7 +120,7 @@ class RunFolder:
             mirror.pull(place)
         run = cls.open(place)
         if storage:
-            mirror = Mirror.claim(storage, run.path.absolute().name)
+            mirror = Mirror.claim(storage, run.path)
         run.mirror = mirror or (Mirror(uri) if (uri := run.record.get("storage")) else None)
         run.record["storage"] = run.mirror and run.mirror.uri
         return run
@@ -165,6 +162,14 @@ class RunFolder:
         """How far the run had come at its last checkpoint."""
         whole = self.checkpoints()
         return Tally.read(whole[-1]) if whole else Tally()
+
+    def evaluation(self) -> dict[str, Any] | None:
+        """Its figures on test cases, unless it has trained on since they were taken."""
+        file = self.path / "evaluation.json"
+        if not file.exists():
+            return None
+        summary = json.loads(file.read_bytes())
+        return summary["evaluation"] if summary["env_steps"] >= self.tally().env_steps else None
 
     def trials(self) -> list[dict[str, Any]]:
         file = self.path / "trials.json"

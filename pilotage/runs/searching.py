@@ -24,7 +24,7 @@ from pilotage.runs.console import Watch
 from pilotage.runs.folder import RunFolder
 from pilotage.runs.ledger import Ledger
 from pilotage.runs.placement import Placed
-from pilotage.runs.space import Search, Space, resolve_space
+from pilotage.runs.space import Search, Space, is_mutable, resolve_space
 from pilotage.runs.training import Tally
 from pilotage.runs.trial import LOST, Plan, Trial
 from pilotage_envs.errors import NoAnswerError
@@ -111,7 +111,7 @@ def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
     count = options.trials - len(known)
     with warnings.catch_warnings(action="ignore"):
         if options.scheduler == "pbt":
-            parameters, strategy = _population(space, given, known, count, job.seed)
+            parameters, strategy = _population(space, given, known, count, job)
         else:
             searcher = _Proposals(space, given, known, job.seed)
             parameters, strategy = {}, {"search_alg": searcher, "num_samples": count}
@@ -152,10 +152,10 @@ def _zipped(run: RunFolder, checkpoint: str) -> bytes:
 
 
 def _population(
-    space: Space, given: list[Values], known: list[Any], count: int, seed: int
+    space: Space, given: list[Values], known: list[Any], count: int, job: Job
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Tune's parameters and strategy for population-based training, which takes no searcher."""
-    rng = np.random.default_rng([seed, len(known)])
+    rng = np.random.default_rng([job.seed, len(known)])
     domains = {key: dimension.domain() for key, dimension in space.items()}
     first = 1 + max(point["number"] for point in [*given, *known])
     points = {point["number"]: point for point in given}
@@ -173,6 +173,7 @@ def _population(
         hyperparam_mutations={
             key: dimension.values if dimension.kind == "choice" else domains[key]
             for key, dimension in space.items()
+            if is_mutable(job, key, dimension)
         },
         custom_explore_fn=lambda new: new | {key: space[key].nearest(new[key]) for key in space},
         log_config=False,
@@ -182,8 +183,9 @@ def _population(
 
 
 def best_trial(run: RunFolder) -> dict[str, Any] | None:
+    """One that was stopped early lost at its last rung, and met no rival at a later one."""
     sound = [r for r in run.trials() if "checkpoint" in r and r["status"] != "failed"]
-    return max(sound, key=lambda record: record["merit"], default=None)
+    return max(sound, key=lambda r: (r["status"] != "stopped", r["merit"]), default=None)
 
 
 def adopt_winner(run: RunFolder, job: Job, rest: Budget) -> Job:

@@ -26,6 +26,11 @@ _USUAL: dict[str, dict[str, Any]] = {
         "algo.epsilon.steps": {"log": [5_000, 500_000]},
     },
 }
+_SHAPING = (
+    "algo.hidden", "algo.value_hidden", "algo.network", "algo.value_network", "algo.activation",
+    "algo.dueling", "algo.state_std", "algo.mirror", "algo.normalise_observations", "algo.knots",
+    "algo.rllib.model_config",
+)  # fmt: skip
 
 
 class Search(Settings):
@@ -95,6 +100,14 @@ def _checked(key: str, kind: str, values: Any) -> list[Any]:
     return list(values)
 
 
+def is_mutable(job: Job, key: str, dimension: Dimension) -> bool:
+    """Whether a trial can go on from the checkpoint of one that had another value."""
+    group, name, *_ = key.split(".")
+    if group == "world":
+        return name not in job.recipe.settings.POLICY_KEYS
+    return not key.startswith(_SHAPING) and None not in dimension.values
+
+
 def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     """The given space or the recipe's, with its choices and the ends of its ranges checked."""
     name = job.algo_name
@@ -102,6 +115,8 @@ def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     if not found:
         raise InputError(f"{name} has no default space. Give `space:` in --config.")
     for key, (kind, values, _) in found.items():
+        if key.startswith("validation."):
+            raise InputError(f"{key} cannot be searched: all trials are judged alike.")
         for value in values:
             job.replace(chosen={key: value}).check()
         if kind != "choice" and type(job.values.get(key)) is int:

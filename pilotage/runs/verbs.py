@@ -1,12 +1,13 @@
 """Train, search and resume: the functions behind the commands."""
 
 import os
+import shlex
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from pilotage import startup
-from pilotage.config import flatten, nest
+from pilotage.config import flatten, layered, nest, read_config
 from pilotage.environments import check_keyword
 from pilotage.evaluation import check_episodes
 from pilotage.job import Job
@@ -19,7 +20,6 @@ from pilotage.runs.placement import Placed, placed
 from pilotage.runs.space import Search, resolve_space
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
-from pilotage_envs.yaml_files import read_mapping
 
 PathLike = str | os.PathLike[str]
 SEARCH_MINUTES = 10.0
@@ -52,7 +52,8 @@ def train(
     budget = Budget.given(steps, minutes)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     check_episodes("test_episodes", test_episodes)
-    job = _read(world, algo, preset, settings, config, out, fields)[0]
+    job = read_job(world, algo, preset, settings, config, **fields)[0]
+    RunFolder.check_free(out)
     budget = budget or Budget(steps=job.recipe.steps)
     with watching() as watch, placed(job, workers, address) as (job, *_):
         run = RunFolder.create(
@@ -88,7 +89,8 @@ def search(
     total = Budget.given(steps, minutes) or Budget(seconds=60 * SEARCH_MINUTES)
     fields = {"seed": seed, "workers": workers or 0, "learners": learners, "gpus": gpus}
     check_episodes("test_episodes", test_episodes)
-    job, options, written = _read(world, algo, preset, settings, config, out, fields)
+    job, options, written = read_job(world, algo, preset, settings, config, **fields)
+    RunFolder.check_free(out)
     dimensions = resolve_space(job, space or written)
     for key in filter(job.is_keyword, dimensions):
         check_keyword(job, key, dimensions[key].values)
@@ -128,6 +130,8 @@ def resume(
     changes = flatten(settings or {})
     job = _adjusted(folder, folder.job(recipe), changes)
     job.check()
+    if changes and not more and _is_spent(folder):
+        raise InputError(f"{folder.path} has finished. Give --steps or --minutes to train it on.")
     searched = None if "budget" in folder.record else _choices(folder.record["search"]["space"])
     if workers is None and address is None:  # the run may have moved to a smaller machine
         startup.prepare()
@@ -176,30 +180,21 @@ def _name(world: str | Recipe) -> str:
     return world if isinstance(world, str) else world.name
 
 
-def _read(
-    world: str | Recipe,
+def read_job(
+    world: Any,
     algo: str | None,
     preset: str | None,
     settings: Mapping[str, Any] | None,
-    config: PathLike | None,
-    out: PathLike | None,
-    fields: dict[str, Any],
+    config: PathLike | None = None,
+    **fields: Any,
 ) -> tuple[Job, Search, Any]:
     """The job, the search's options and the file's space, all checked before Ray starts."""
-    written = read_mapping(config) if config else {}
-    space = written.pop("space", None)
-    if not isinstance(space, dict | None):
-        raise InputError(f"{config}: space must list settings, each with its range.")
-    values: dict[str, Any] = {}
-    for layer in (flatten(settings or {}), flatten(written)):  # the first to say has its way
-        named = [layer.pop(key, None) for key in ("algo", "algo.name", "preset")]
-        algo, preset = algo or named[0] or named[1], preset or named[2]
-        values = {**layer, **values}
+    given = layered(read_config(config), {"algo": algo, "preset": preset, "settings": settings})
+    values = given["settings"]
     own = {key: values.pop(key) for key in list(values) if key.split(".")[0] == "search"}
     options = Search.parse(nest(own).get("search") or {}, "search.")
-    job = Job.resolve(world, algo and str(algo), preset and str(preset), values, **fields)
-    RunFolder.check_free(out)
-    return job, options, space
+    job = Job.resolve(world, given.get("algo"), given.get("preset"), values, **fields)
+    return job, options, given.get("space")
 
 
 def _for_ranking(job: Job, rung: Budget) -> Job:
@@ -233,9 +228,13 @@ def _search(run: RunFolder, place: Placed, watch: Watch, began: float | None) ->
     return adopt_winner(run, place.job, total.times(1 - share))
 
 
-def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
+def _is_spent(run: RunFolder) -> bool:
     tally = run.tally()
-    if Budget(**run.record["budget"]).progress(tally.env_steps, tally.seconds) < 1:
+    return Budget(**run.record["budget"]).progress(tally.env_steps, tally.seconds) >= 1
+
+
+def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
+    if not _is_spent(run):
         train_to_budget(run, job, watch)
     if watch.interrupted:
         raise _stopped(run)
@@ -251,4 +250,6 @@ def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
 
 def _stopped(run: RunFolder) -> KeyboardInterrupt:
     kept = f" The best policy so far is {run.policy}." if run.policy.exists() else ""
-    return KeyboardInterrupt(f"Stopped.{kept} Go on with: pilotage resume {run.path}")
+    return KeyboardInterrupt(
+        f"Stopped.{kept} Go on with: pilotage resume {shlex.quote(str(run.path))}"
+    )

@@ -1,20 +1,30 @@
 import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
 
+import psutil
 import pytest
 
 from pilotage.commands.service import add_run_options
 from pilotage.comparison import Arm, Comparison
 from pilotage.intervals import t_interval
-from pilotage.study import run_search
+from pilotage.runs import orders
+from pilotage.study import run_search, search_options
 from pilotage_envs.errors import InputError
 
 ARMS = {"idle": Arm({"algo.lr": 1e-9}), "keen": Arm({"algo.lr": 0.02}, against="idle")}
 
 
-def study(out, steps):
+def parsed(*options, seeds=2):
     parser = argparse.ArgumentParser()
     add_run_options(parser)
-    arguments = parser.parse_args(["--out", str(out)], argparse.Namespace(smoke=False, seeds=2))
+    return parser.parse_args(map(str, options), argparse.Namespace(smoke=False, seeds=seeds))
+
+
+def study(out, steps, *options, seeds=2):
+    arguments = parsed("--out", out, *options, seeds=seeds)
     settings = {"algo.envs": 8, "algo.horizon": 16, "algo.gamma": 0.5, "validation.times": 1}
     usual = {"algo": "a2c", "steps": steps, "settings": settings}
     return Comparison(arguments, "toy_worlds:Echo-v0", "echo", usual, {})
@@ -43,3 +53,58 @@ def test_a_scripts_preset_gives_way_to_a_files(written, used, tmp_path, monkeypa
     with pytest.raises(SystemExit):
         run_search(None, "toy_worlds:Echo-v0", {}, preset="usual")
     assert used in capsys.readouterr().err  # this world has neither, and says which it lacks
+
+
+def test_a_file_goes_over_a_script_and_options_over_the_file():
+    Path("a.yaml").write_text("search: {trials: 2, rungs: 1}\nspace: {algo.lr: [1]}\nalgo: dqn")
+    usual = {"algo": "ppo", "space": {"algo.gamma": [1]}, "minutes": 9}
+    usual["settings"] = {"search.trials": 8, "search.share": 0.3}
+    arguments = parsed("--config", "a.yaml", "--set", "search.rungs=3", "--steps", 5)
+    options = search_options(arguments, usual, {})
+    assert options["settings"] == {"search.trials": 2, "search.share": 0.3, "search.rungs": 3}
+    assert [options[key] for key in ("algo", "space", "minutes")] == ["dqn", {"algo.lr": [1]}, None]
+
+
+def test_an_arm_that_cannot_be_trained_is_refused_before_any_is():
+    with pytest.raises(InputError, match="FlattenObservation"):
+        study("study", 100).train({**ARMS, "odd": Arm({"world.sees": "dict"})})
+    assert not Path("study").exists()
+
+
+@pytest.mark.slow
+def test_studies_share_a_storage_and_an_edited_file_is_other_options():
+    Path("a.yaml").write_text("algo.entropy: 0.1")
+    options = "--storage", Path("store").absolute(), "--config", "a.yaml"
+    for name in ("one", "two"):
+        runs = study(name, 100, *options, seeds=1)
+        runs.train({"idle": ARMS["idle"]})
+        runs.answer(["mean_return"])
+        for file in ("report.html", "study.json", "idle-0/policy.onnx"):
+            assert Path("store", name, file).read_bytes() == Path(name, file).read_bytes()
+    Path("a.yaml").write_text("algo.entropy: 0.2")
+    with pytest.raises(InputError, match="other options"):
+        study("one", 100, *options).train(ARMS)
+
+
+@pytest.mark.slow
+def test_a_studys_search_is_taken_up_only_with_the_same_options():
+    order = {"world": "CartPole-v1", "steps": 1, "settings": {"search.trials": 2}, "workers": 0}
+    order["settings"] |= {"search.rungs": 1, "validation.episodes": 1}
+    assert orders.search(Path("run"), order) == orders.search(Path("run"), order)
+    with pytest.raises(InputError, match="other options"):
+        orders.search(Path("run"), {**order, "seed": 1})
+
+
+@pytest.mark.slow
+def test_a_killed_study_leaves_no_process():
+    script = Path(__file__).parents[2] / "tune" / "lander_rewards.py"
+    with subprocess.Popen([sys.executable, script, "--out", "study"]) as process:
+        while process.poll() is None and not any(Path().glob("study/*/run.json")):
+            time.sleep(0.2)
+        children = psutil.Process(process.pid).children()
+        process.kill()
+    time.sleep(5)
+    left = [one for one in children if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+    for one in left:
+        one.kill()
+    assert len(children) > 1 and not left

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 import pilotage
 from pilotage import Policy
 from pilotage.job import Job
+from pilotage.reporting.figures import _rank_test
 from pilotage.runs.board import read_curves
 from pilotage.runs.course import draw
 from pilotage.runs.folder import RunFolder
@@ -76,6 +77,7 @@ def test_a_run_goes_on_at_another_rate_but_not_in_another_shape(cli):
     for bad, cause in (("algo.hidden=[8]", "cannot change"), ("algo.lr=-1", "algo.lr")):
         status, _, error = cli("resume", "run", "--steps", 1000, "--set", bad)
         assert (status, cause in error) == (2, True)
+    assert "has finished" in cli("resume", "run", "--set", "algo.lr=1e-7")[2]
     assert Path("run/run.json").read_text() == before
     assert cli("resume", "run", "--steps", 1000, "--set", "algo.lr=1e-7")[0] == 0
     assert read_curves(Path("run"))["schedule/lr"][-1][1] < 1e-7
@@ -170,3 +172,29 @@ def test_report_has_intervals_over_seeds_and_escapes_names():
     assert "&lt;b&gt;" in page
     assert "data:image/png" in page
     assert "http" not in page.replace("base64,", "base64,\0").split("\0")[0]
+
+
+def test_report_prefers_a_finished_twin_and_drops_figures_that_training_has_outrun(monkeypatch):
+    train(400, out="runs/a")
+    shutil.copytree("runs/a", "runs/b", ignore=shutil.ignore_patterns("evaluation.json"))
+    summary = pilotage.report("runs")
+    assert [(group["runs"], "mean_return" in group) for group in summary["groups"]] == [(1, True)]
+    assert "and seed:\n  b." in Path(summary["report"]).read_text()
+    monkeypatch.setattr("pilotage.runs.verbs.conclude", lambda *_: {})
+    pilotage.resume("runs/a", steps=400)
+    assert "mean_return" not in pilotage.report("runs/a")["groups"][0]
+
+
+def test_report_tells_searches_apart_by_their_ranges():
+    train(400, out="runs/plain")
+    for top in (1, 2):
+        run = RunFolder.open(shutil.copytree("runs/plain", f"runs/up-to-{top}"))
+        about = {"options": {"trials": 2}, "space": {"world.bonus": [0, top]}}
+        run.update(search={**about, "total": run.record["budget"]})
+    labels = [group["label"] for group in pilotage.report("runs")["groups"]]
+    assert labels == ["ppo", *(f"ppo, searched, search.world.bonus=[0, {top}]" for top in (1, 2))]
+
+
+def test_four_trials_in_order_may_be_chance():
+    test = _rank_test([1, 2, 3, 4], [5, 6, 7, 90])
+    assert (test.statistic, test.pvalue) == pytest.approx((1, 2 / 24))

@@ -71,6 +71,12 @@ def test_a_poor_trial_is_stopped_early_unless_it_is_the_start():
     assert decisions == ["CONTINUE", "STOP", "CONTINUE", "STOP"]
 
 
+def test_a_trial_that_was_stopped_early_does_not_win():
+    rows = [("finished", 172), ("stopped", 233), ("finished", 90), ("failed", 500)]
+    trials = [{"status": status, "merit": merit, "checkpoint": "."} for status, merit in rows]
+    assert searching.best_trial(SimpleNamespace(trials=lambda: trials)) is trials[0]
+
+
 @pytest.mark.parametrize(
     ("given", "budget", "episodes"),
     [
@@ -110,7 +116,9 @@ def test_pbt_mutations_reach_the_workers():
         "search.rungs": 5,
     }
     space = {"world.bonus": {"uniform": [0.5, 3]}, "algo.lr": {"log": [1e-4, 1e-2]}}
+    space["algo.hidden"] = [[8], [12], [16], [20]]  # which must stay that of the copied weights
     result = pilotage.search(LADDER, None, None, settings, space, steps=4e4, workers=0, out="run")
+    assert not [trial for trial in result["trials"] if trial["status"] == "failed"]
     mutated = [trial for trial in result["trials"] if trial["mutations"]]
     assert mutated
     for trial in mutated:

@@ -1,0 +1,50 @@
+"""A study's orders: the keywords of each run, kept so that the same command takes it up again."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pilotage.runs import verbs
+from pilotage.runs.folder import ORDERS, RunFolder
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import write_whole
+
+Order = dict[str, Any]
+
+
+def check_folder(study: Path) -> None:
+    if not (study / ORDERS).is_file():
+        RunFolder.check_free(study)
+
+
+def check(order: Order) -> None:
+    """Refuse now what `train` would refuse."""
+    job = verbs.read_job(*(order.get(key) for key in ("world", "algo", "preset", "settings")))[0]
+    job.trainer.check(job)
+
+
+def record(study: Path, orders: Mapping[str, Order]) -> None:
+    """By their runs' folders within `study`. Refuses a run that was begun with other options."""
+    file = study / ORDERS
+    before = json.loads(file.read_bytes()) if file.exists() else {}
+    for name, order in json.loads(json.dumps(orders, default=str)).items():
+        if (study / name / "run.json").exists() and before.get(name) != order:
+            raise InputError(f"{study / name} has other options. Choose another --out.")
+        before[name] = order
+    write_whole(file, json.dumps(before, indent=1))
+
+
+def carry_out(verb: Callable[..., Any], folder: Path, order: Order) -> dict[str, Any]:
+    """Begin the run with `train` or `search`, or finish it."""
+    if (folder / "run.json").exists():
+        return verbs.resume(folder, workers=order.get("workers"), address=order.get("address"))
+    return verb(**order, out=folder)
+
+
+def search(folder: Path, order: Order) -> dict[str, Any]:
+    """A search that is a part of a study, and keeps its own order."""
+    check_folder(folder)
+    check(order)
+    record(folder, {".": order})
+    return carry_out(verbs.search, folder, order)
