@@ -12,7 +12,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.gauges import read_gauges
 from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer
-from pilotage_envs.ship.series import Sampler, Series, gather, places
+from pilotage_envs.ship.series import Found, Sampler, Series, gather, places, sampled
 from pilotage_envs.ship.weather import (
     NO_CURRENTS,
     NO_LOOP,
@@ -228,15 +228,13 @@ def _plane(series: list[Series], window: Window, thinning: int) -> tuple[Array, 
     return lat, lon
 
 
-def _mosaic(samplers: list[Sampler], hour: float, out: Array, *wanted: tuple[str, slice]) -> Array:
+def _mosaic(found: Found, out: Array, *wanted: tuple[str, slice]) -> Array:
     """Fill `out` from the channels of the wanted kinds: the first kind and finest grid win."""
     out[:] = np.nan
     for kind, channels in wanted:
-        for sampler in samplers:
-            if sampler.series.kind == kind and (gaps := np.isnan(out)).any():
-                values = sampler.at(hour)
-                if values is not None:
-                    np.copyto(out, values[channels], where=gaps)
+        for own, values in found:
+            if own == kind:
+                np.copyto(out, values[channels], where=np.isnan(out))
     return out
 
 
@@ -254,11 +252,10 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
     currents = np.empty((*shape, 2), np.int8) if flows else NO_CURRENTS
     height, vector = np.split(np.empty((3, *shape[:2]), np.float32), [1])
     known, flowing = [], []
-    for frame, hour in enumerate(hours):
-        if fades and frame == len(hours) - 1:
-            samplers = []
-        _mosaic(samplers, hour, height, ("waves", np.s_[:]), ("wind", np.s_[:1]))
-        _mosaic(samplers, hour, vector, ("wave direction", np.s_[:]), ("wind", np.s_[1:]))
+    frames = itertools.chain(sampled(samplers, hours[: len(hours) - fades]), [[]] * fades)
+    for frame, found in enumerate(frames):
+        _mosaic(found, height, ("waves", np.s_[:]), ("wind", np.s_[:1]))
+        _mosaic(found, vector, ("wave direction", np.s_[:]), ("wind", np.s_[1:]))
         for array in (height, vector):
             _clear_border(array, lon)
         unknown = np.isnan(height[0])
@@ -266,7 +263,7 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
         run = np.where(unknown | np.isnan(vector), 0, vector)
         waves[:, :, frame] = pack_waves(np.where(unknown, TYPICAL_WAVE_M, height[0]), *run)
         if flows:
-            _clear_border(_mosaic(samplers, hour, vector, ("currents", np.s_[:])), lon)
+            _clear_border(_mosaic(found, vector, ("currents", np.s_[:])), lon)
             currents[:, :, frame] = pack_currents(*np.nan_to_num(vector))
             flowing.append(_bits(np.isfinite(vector[0])))
     origin = float(lat[0]), float(lon[0])

@@ -6,13 +6,14 @@ cfgrib's message stream writes no index file, and takes any mix of grids, levels
 import functools
 import mmap
 import re
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from cfgrib.messages import MISSING_VAUE_INDICATOR, FileStream
-from eccodes import GribInternalError, codes_grib_multi_support_off
+from eccodes import GribInternalError, codes_get_float_array, codes_grib_multi_support_off
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
@@ -48,6 +49,8 @@ _FAILURES = (GribInternalError, EOFError, KeyError, ValueError)
 _NO_UNIT = 255
 _SECTIONS = re.compile(r"12?34567((2?3)?4567)*")
 """The orders that a GRIB2 message's sections may come in."""
+_OPENING = threading.Lock()
+"""ecCodes has one switch, for all threads, for messages of several fields."""
 
 
 def grib_layers(file: Path) -> list[Layer]:
@@ -144,12 +147,14 @@ def _grid(file: Path, message: Any) -> Grid:
 
 def _values(stream: FileStream, position: Any, rows: Array, columns: Array) -> Array:
     try:
-        message = stream[position]
+        with _OPENING:
+            message = stream[position]
         if max(message["numberOfValues"], message["numberOfPoints"]) > MAX_POINTS:
             raise ValueError("more values than its grid has")
         order = "F" if message["jPointsAreConsecutive"] else "C"
-        field = message["values"].reshape((message["Nj"], message["Ni"]), order=order)
+        flat = codes_get_float_array(message.codes_id, "values")
+        field = flat.reshape((message["Nj"], message["Ni"]), order=order)
     except _FAILURES as error:
         raise damaged(Path(stream.path)) from error
-    values = field[rows][:, columns].astype(np.float32)
+    values = field[rows][:, columns]
     return np.where(values == MISSING_VAUE_INDICATOR, np.nan, values)

@@ -1,7 +1,9 @@
 """One kind of weather on one file's grid, and its values at any other points and times."""
 
 import functools
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ MAX_GAP_HOURS = 24.0
 COAST_DEG = 1.0
 COAST_CELLS = 2
 """A missing value is taken from a cell within the larger of these; beyond, it is unknown."""
+_MOST_THREADS = 4
 _KN_PER_MS = 3600 / 1852
 _ON_GRID = 2e-3
 """A point within this share of a cell is on it: files round their coordinates."""
@@ -49,6 +52,8 @@ _RECIPES: list[tuple[str, tuple[str, ...], Callable[..., list[Array]]]] = [
 
 Step = tuple[Callable[..., list[Array]], list[Layer]]
 """A recipe's function, and the layers that it takes."""
+Found = list[tuple[str, Array]]
+"""The kind and the values of each series that has some for an hour."""
 
 
 class Series(NamedTuple):
@@ -162,6 +167,19 @@ class Sampler:
         whole = np.full((len(values), *self._shape), np.nan, np.float32)
         whole[:, self._rows.inside[:, None], self._columns.inside] = values
         return whole
+
+
+def sampled(samplers: list[Sampler], hours: Array) -> Iterator[Found]:
+    """What they have at each hour. Unpacking is most of the work, and lets go of the GIL, so they
+    read side by side, and an hour ahead."""
+    with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
+        coming = [pool.submit(one.at, hours[0]) for one in samplers]
+        for later in (*hours[1:], None):
+            pairs = [
+                (one.series.kind, own.result()) for one, own in zip(samplers, coming, strict=True)
+            ]
+            coming = [pool.submit(one.at, later) for one in samplers if later is not None]
+            yield [(kind, values) for kind, values in pairs if values is not None]
 
 
 @functools.lru_cache(maxsize=6)
