@@ -108,6 +108,14 @@ class Logbook:
     def run_nm(self) -> Array:
         return np.append(0.0, distances_nm(self.points[:-1], self.points[1:]).cumsum())
 
+    @property
+    def reversals(self) -> int:
+        """How many of its turns are of over 120°, but for those at a call."""
+        ahead = np.diff(self.points, axis=0)
+        sizes = np.linalg.norm(ahead, axis=1)
+        sharp = (ahead[:-1] * ahead[1:]).sum(axis=1) < -0.5 * sizes[:-1] * sizes[1:]
+        return len(set(sharp.nonzero()[0] + 1) - set(self.calls))
+
     @functools.cached_property
     def _middles(self) -> tuple[Array, Array, Array]:
         lon, lat = to_lon_lat(unit(self.points[:-1] + self.points[1:])).T

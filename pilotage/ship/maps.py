@@ -20,8 +20,9 @@ from pilotage_envs.ship.viewer import STYLES, View, draw_areas, draw_land, draw_
 
 FRAMES = 48
 _PIXELS = (120, 240)
-_WAVES = ListedColormap(colormaps["PuBu"](np.linspace(0.03, 0.95, 64))).with_extremes(bad="#f4f4f2")
+_WAVES = ListedColormap(colormaps["PuBu"](np.linspace(0.03, 0.95, 64))).with_extremes(bad="#c4c4c4")
 _ASPECT = 1.9
+_UNKNOWN = " Grey sea has no forecast."
 
 
 def _view(tracks: list[Array]) -> View:
@@ -72,7 +73,7 @@ class _Map:
         self.caption = self.figure.text(0.06, 0.925, "", size=9, color="#374151")
 
     def show_waves(self, hour: Array) -> None:
-        """Colour each pixel by the waves at its `hour`, or leave it blank outside the forecast."""
+        """Colour each pixel by the waves at its `hour`, or grey outside the forecast."""
         sea = self.route.sea
         wave_m = sea.wave_m(self.lon, self.lat, hour)
         if self.route.weather == "forecast":
@@ -97,7 +98,7 @@ def save_map(route: Route, file: Path) -> None:
     weather = {
         "calm": "Calm sea.",
         "simulated": "Simulated waves as the ship passes.",
-        "forecast": "Waves as the ship passes; blank where there is no forecast.",
+        "forecast": "Waves as the ship passes." + _UNKNOWN,
     }[route.weather]
     departure = clock_time(logbook.depart_hour)
     picture.caption.set_text(f"Leaving {departure} UTC at {route.speed_kn:g} kn. {weather}")
@@ -111,9 +112,10 @@ def save_animation(route: Route, file: Path) -> None:
         (logbook, picture.axes.plot([], "o", color=STYLES[name]["color"], mec="w", zorder=5)[0])
         for name, logbook in reversed(route.logbooks.items())
     ]
+    key = _UNKNOWN * (route.weather == "forecast")
     for hours in np.linspace(0, max(logbook.hours for logbook, _ in ships), FRAMES):
         picture.show_waves(np.array(depart_hour + hours))
-        picture.caption.set_text(f"{clock_time(depart_hour + hours)} UTC")
+        picture.caption.set_text(f"{clock_time(depart_hour + hours)} UTC.{key}")
         for logbook, marker in ships:
             lon_lat = unwrapped(logbook.track).T
             marker.set_data(*(np.interp([hours], logbook.elapsed_hours, one) for one in lon_lat))

@@ -37,22 +37,22 @@ class Navigator:
 
     def __init__(
         self,
-        weather: File | Sequence[File] = (),
+        weather: File | Sequence[File] | None = (),
         *,
         simulate: int | None = None,
         vessel: File | None = None,
         speed_kn: float | None = None,
         wave_limit_m: float | None = None,
-        avoid: str | Sequence[str] = (),
+        avoid: str | Sequence[str] | None = (),
         allow_ice: bool = False,
         policy: Policy | File | None = None,
     ) -> None:
         ship = particulars(vessel, speed_kn=speed_kn, wave_limit_m=wave_limit_m)
-        names = (avoid if isinstance(avoid, str) else ",".join(avoid)).split(",")
+        names = (avoid if isinstance(avoid, str) else ",".join(avoid or ())).split(",")
         closed = tuple(sorted({passage_name(name) for name in names if name.strip()}))
         pilot = Policy.for_world("ship", policy)
         settings = pilot.fit(ShipSettings, ship.model_dump(exclude={"name"}))
-        seas = Seas(weather, simulate)
+        seas = Seas(() if weather is None else weather, simulate)
         self._planner = Planner(Seaways(closed, not allow_ice), seas, pilot, settings)
         self._steersman = Steersman(self._planner)
 

@@ -96,7 +96,8 @@ class Planner:
         direct = np.vstack([leg.points for leg in legs])
         direct_nm, speed_kn = length_nm(direct), self.settings.speed_kn
         start, goal = berths[0], berths[-1]
-        apart = start.place != goal.place and (start.moved_km or goal.moved_km)
+        ports = start.place.port and goal.place.port  # which may stand at one river's mouth
+        apart = start.place != goal.place and (start.moved_km or goal.moved_km or ports)
         if direct_nm < THERE_NM and not apart:
             raise InputError(f"The start and the goal are the same place, {start.place}.")
         margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
@@ -113,6 +114,11 @@ class Planner:
             )
         elif (saving := 1 - logbooks["optimal"].cost / logbooks[method].cost) > _WORTH_TELLING:
             notes.append(f"The optimal route costs {saving:.0%} less than the one given.")
+        if logbooks[method].reversals > logbooks["shortest"].reversals:
+            notes.append(
+                "This route doubles back to let weather pass. Slowing down or leaving later may do"
+                " as well."
+            )
         if self.settings.throttle:
             notes.append(_fuel_note(logbooks[method], logbooks["shortest"], speed_kn))
         if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:

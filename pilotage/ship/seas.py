@@ -66,7 +66,9 @@ class Seas:
         """What a forecast covers that is not of the whole globe."""
         self.kind = "forecast" if paths else "calm" if simulate is None else "simulated"
         weather = steady() if simulate is None else simulated(simulate, keep=simulate == 0)
-        self._sea = Sea(weather, time.time() // 86_400 * 24)
+        # Simulated weather loops from 1970 on, so that a seed and a time fix it.
+        period = 24 if simulate is None else weather.loop_hours
+        self._sea = Sea(weather, time.time() / 3600 // period * period)
         self._window: Window | None = None
 
     def hour_of(self, given: Time) -> float:

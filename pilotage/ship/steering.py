@@ -17,7 +17,7 @@ from pilotage_envs.ship.fence import fenced
 from pilotage_envs.ship.fleet import Fleet, Orders
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.helm import STEP_NM
-from pilotage_envs.ship.places import Place
+from pilotage_envs.ship.places import LonLat, Place
 from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.seaways import NEAR_NM, THERE_NM, Berth
 from pilotage_envs.ship.shore import way_to
@@ -47,8 +47,8 @@ class Heading(NamedTuple):
     """By the shortest route."""
     leg_nm: float
     """How far the heading holds, clear of land and closed passages."""
-    next: tuple[float, float]
-    """(lon, lat) at the end of that leg."""
+    next: LonLat
+    """The end of that leg."""
     notes: list[str]
     engine_kn: float | None = None
     """The speed in a calm to set the engine for, if the policy chooses one."""
@@ -199,7 +199,8 @@ class Steersman:
         throttle, headings = self._planner.settings.throttle, []
         for order, *row in zip(orders, *(column.tolist() for column in columns), strict=True):
             steered, blocked, end, lever = row
-            if steered and not blocked:
+            # A ship that is all but at a corner would be sent no further than that.
+            if steered and not blocked and is_beyond(order.start, end, THERE_NM):
                 engine_kn = order.speed_kn * (1 + throttle * lever) if throttle else None
                 heading = _heading("policy", order.start, end, order.to_go_nm, order.notes)
                 headings.append(heading._replace(engine_kn=engine_kn))
@@ -231,10 +232,10 @@ def _first_leg(route: Array) -> Vector:
 def _along(route: Array, notes: list[str]) -> Heading:
     start, to_go_nm = route[0].tolist(), length_nm(route)
     if to_go_nm < THERE_NM:
-        return Heading("shortest", None, 0.0, 0.0, lon_lat(start), notes)
+        return Heading("shortest", None, 0.0, 0.0, LonLat(*lon_lat(start)), notes)
     return _heading("shortest", start, _first_leg(route), to_go_nm, notes)
 
 
 def _heading(method: str, start: Vector, end: Vector, to_go_nm: float, notes: list[str]) -> Heading:
     course, leg_nm = float(true_course_deg(start, end)), toward(start, end)[1]
-    return Heading(method, course, to_go_nm, leg_nm, lon_lat(end), notes)
+    return Heading(method, course, to_go_nm, leg_nm, LonLat(*lon_lat(end)), notes)

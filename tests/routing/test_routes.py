@@ -1,5 +1,6 @@
 import csv
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -295,3 +296,37 @@ def test_routes_stand_off_the_coast(calm):
 def test_tracks_are_dense(calm):
     points = to_points(np.array(calm.route("Halifax", "Cork").as_dict()["track"]))
     assert distances_nm(points[:-1], points[1:]).max() <= 10.001
+
+
+@pytest.mark.parametrize("ends", [("5,-29", "5,-21"), ("5,-45", "5,-37")], ids=["later", "aside"])
+def test_beyond_the_forecast_the_sea_is_on_the_beam(netcdf, helm, ends):
+    gale = netcdf(np.arange(11), np.arange(-30, -19), u10=15, v10=0)
+    for start, goal in (ends, ends[::-1]):
+        logbook = Navigator(gale, policy=helm()).route(start, goal, method="shortest").logbook
+        knots = np.diff(logbook.run_nm) / np.diff(logbook.elapsed_hours)
+        assert knots[-10:] == pytest.approx(14 - 0.178 * 2.5**2, abs=0.01)
+
+
+def test_a_seed_and_a_time_fix_simulated_weather(helm, monkeypatch):
+    def cost():
+        navigator = Navigator(None, simulate=0, avoid=None, policy=helm())
+        return navigator.route("45,-30", "45,-50", (), "2027-01-10", "shortest").logbook.cost
+
+    today, now = cost(), time.time()
+    monkeypatch.setattr("time.time", lambda: now + 17 * 86_400)
+    assert cost() == pytest.approx(today, rel=1e-4)
+
+
+def test_two_ports_at_one_rivers_mouth_have_a_route_of_no_length(calm):
+    assert "no length" in calm.route("New Orleans", "Baton Rouge").notes[-1]
+
+
+def test_a_route_that_doubles_back_says_so(netcdf, calm):
+    def height(hour, lat, lon):
+        return np.where((abs(lon + 24) < 1.5) & (hour < 40), 13, 1)
+
+    wall = netcdf(np.arange(4, 6.1, 0.25), np.arange(-30, -19), range(0, 120, 6), swh=height)
+    route = Navigator(wall).route("5,-28", "5,-21", method="optimal")
+    assert any("doubles back" in note for note in route.notes)
+    there_and_back = calm.route("5,-28", "5,-28.5", via=["5,-21"])
+    assert there_and_back.logbook.reversals == 0

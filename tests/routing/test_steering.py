@@ -106,3 +106,17 @@ def test_a_ship_already_in_waves_over_its_limit_is_told_so_and_led_out(helm, sto
     assert "No route was found with waves under 3 m" in trapped.notes[-1]
     assert abs(trapped.heading_deg - 90) > 45
     assert (free.method, free.heading_deg) == ("policy", pytest.approx(89.35, abs=0.05))
+
+
+def test_a_ship_that_is_given_its_printed_position_goes_on(helm):
+    navigator, at = Navigator(simulate=0, policy=helm()), "Port Said"
+    for _ in range(80):
+        heading = navigator.steer(at, "Jeddah")
+        at = f"{heading.next.lat:.4f},{heading.next.lon:.4f}"
+    assert heading.heading_deg is None
+
+
+def test_the_next_position_can_be_given_back(calm):
+    first = calm.steer((45, -30), "Lisbon")
+    left_nm = calm.steer(first.next, "Lisbon").distance_to_go_nm
+    assert left_nm == pytest.approx(first.distance_to_go_nm - first.leg_nm, abs=0.1)

@@ -20,6 +20,13 @@ class Place(NamedTuple):
         return self.port or f"{abs(self.lat):.3f}°{lat} {abs(self.lon):.3f}°{lon}"
 
 
+class LonLat(NamedTuple):
+    """A position in an answer. It can be given back as a place, though its order is the other."""
+
+    lon: float
+    lat: float
+
+
 PlaceLike = Place | str | Sequence[float]
 
 
@@ -27,6 +34,8 @@ def parse_place(given: PlaceLike) -> Place:
     """A place from text, or from a pair (latitude, longitude)."""
     if isinstance(given, Place):
         return given
+    if isinstance(given, LonLat):
+        return _position(given.lat, given.lon)
     if not isinstance(given, str):
         try:
             lat, lon = map(float, given)

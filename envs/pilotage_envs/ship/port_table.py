@@ -45,18 +45,17 @@ _NAMES = {
     "GNKMR": "Kamsar", "INTRV": "Vizhinjam", "IDBUR": "Batu Ampar|Batam", "IDCXP": "Cilacap",
     "KRPTK": "Pyeongtaek", "KRMOK": "Mokpo", "KRKUV": "Gunsan", "AUBTB": "Port Botany",
     "SHSHN": "Jamestown|Saint Helena", "CNZHA": "Zhanjiang", "CNNGB": "Ningbo|Ningbo-Zhoushan",
-    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT",
+    "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT", "SCPOV": "Port Victoria|Victoria",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
-    ("CNSHG", "Sanshan"): "",
+    ("CNSHG", "Sanshan"): "", ("USRIC", "Richmond"): "USRCH",
 }  # fmt: skip
 _SECOND_CODES = {"CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM"}
-_MISSISSIPPI = {
-    "USAVO", "USBTR", "USBUS", "USDES", "USGDH", "USGRL", "USMAR", "USMSY", "USNEW", "USOST",
-    "USPLQ", "USSTR",
-}  # fmt: skip
+_MISSISSIPPI = {"USBTR", "USBUS", "USGDH", "USMAR", "USMSY", "USNEW", "USOST", "USPLQ"}
+_LEFT_OUT = {"GBWHG", "USAVO", "USDES", "USGRL", "USSTR"}
+"""Inland towns that the source has at some other port."""
 _ENTRANCES = {"COCTG": (-75.585, 10.315), "NLRTM": (4.05, 51.99)}
 _ENTRANCES |= dict.fromkeys(_MISSISSIPPI, (-89.44, 28.89))
 """The (lon, lat) of the only way in, where the nearest water on the chart is not that way."""
@@ -159,7 +158,7 @@ def convert(source: Path) -> None:
     mains = [one["properties"] for one in features if one["properties"]["t"] == 1]
     abroad = {one["name"] for one in mains if not one["port"].startswith("US")}
     abroad |= {names.split("|")[0] for names in _NAMES.values()} | {"St Petersburg"}
-    for feature in features:
+    for feature in (one for one in features if one["properties"]["port"] not in _LEFT_OUT):
         about, (lon, lat) = feature["properties"], feature["geometry"]["coordinates"]
         code = _CODES.get((about["port"], about["name"]), about["port"])
         lon, lat = (_ENTRANCES | _MISPLACED).get(code, (lon, lat))

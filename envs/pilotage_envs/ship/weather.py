@@ -237,6 +237,10 @@ def current_at(weather: Weather, place: Place) -> tuple[float, float]:
 
 @inlined
 def following(east: float, north: float, run_east: float, run_north: float) -> float:
-    """The cosine between a heading and the waves' run, of any sizes. It is 0 if that is unknown."""
-    squares = (east * east + north * north) * (run_east * run_east + run_north * run_north)
+    """The cosine between a heading and the waves' run, of any sizes. It is 0 if that is unknown.
+
+    A known run is 7 or longer. One under 1 is mostly unknown, and fades out.
+    """
+    run = max(run_east * run_east + run_north * run_north, F(1))
+    squares = (east * east + north * north) * run
     return (east * run_east + north * run_north) / math.sqrt(squares + F(1e-12))
