@@ -52,7 +52,8 @@ def read_table(path: Path, layouts: Sequence[Columns]) -> Table | None:
 
 def _places(names: list[str], choices: Sequence[str]) -> list[int]:
     starts = tuple(f"{choice}_" for choice in choices)
-    return [i for i, name in enumerate(names) if f"{name}_".startswith(starts)]
+    exact = [i for i, name in enumerate(names) if name in choices]
+    return exact or [i for i, name in enumerate(names) if f"{name}_".startswith(starts)]
 
 
 def _filled(

@@ -191,3 +191,45 @@ def test_a_mosaics_tile_is_no_output_and_is_named_if_lost(dem, hills, tmp_path):
     dem.unlink()
     with pytest.raises(InputError, match=r"dem\.tif, which is missing"):
         route(mosaic, places=hills[2])
+
+
+@pytest.mark.parametrize("moves", [4, 8, 16])
+@pytest.mark.parametrize("suffix", ["gpx", "geojson"])
+def test_a_saved_route_costs_the_same_as_a_trail(write_raster, tmp_path, moves, suffix):
+    ramp = np.repeat(np.arange(30.0)[:, None] * 12, 4, axis=1)  # too steep to climb straight
+    dem = write_raster(ramp, transform=Affine(30, 0, 5e5, 0, -30, 4e6), crs="EPSG:32639")
+    lon, lat = Transformer.from_crs(32639, 4326, always_xy=True).transform(
+        [500_045] * 2, [3_999_985, 3_999_115]
+    )
+    options = {"places": [*zip(lat, lon, strict=True)], "method": "optimal", "moves": moves}
+    found = route(dem, out=tmp_path / f"route.{suffix}", **options)
+    truth = route(dem, truth=tmp_path / f"route.{suffix}", **options)["truth"]
+    assert (truth["hours"], truth["overlap"]["0"]) == (pytest.approx(found["hours"]), 1)
+
+
+@pytest.mark.parametrize("bearing", [0, 1, 2])
+def test_a_plane_has_its_slope_in_a_sheared_projection(write_raster, bearing):
+    to_map = Transformer.from_crs(4326, "ESRI:54008", always_xy=True)
+    x, y = to_map.transform(138.73, 35.36)
+    across, down = np.meshgrid(*[np.arange(20) * 30.0 + 15] * 2)
+    lon, lat = to_map.transform(x + across, y - down, direction="INVERSE")
+    flat = Transformer.from_crs(4326, "+proj=aeqd +lon_0=138.73 +lat_0=35.36", always_xy=True)
+    east, north = flat.transform(lon, lat)
+    plane = 2000 + np.tan(np.radians(35)) * (east * np.sin(bearing) + north * np.cos(bearing))
+    dem = write_raster(plane, transform=Affine(30, 0, x, 0, -30, y), crs="ESRI:54008")
+    places = [(lat[k, k], lon[k, k]) for k in (5, 15)]
+    found = route(dem, places=places, method="optimal", max_slope_deg=89)
+    assert found["steepest_ground_deg"] == pytest.approx(35, abs=0.1)
+
+
+def test_only_a_field_that_says_order_sorts_the_points(tmp_path):
+    rows = [f"{lat},{lon},x,{k},{9 - k}" for k, (lon, lat) in enumerate(STOPS)]
+    (table := tmp_path / "a.csv").write_text(
+        "\n".join(["lat,lon,Long name,order_date,order", *rows])
+    )
+    layer = geopandas.GeoDataFrame(
+        {"Order no.": [4, 3, 2, 1]}, geometry=shapely.points(STOPS), crs=4326
+    )
+    layer.to_file(tmp_path / "a.geojson")
+    for file in (table, tmp_path / "a.geojson"):
+        assert read_points(file, EARTH) == pytest.approx(STOPS[::-1])

@@ -38,7 +38,7 @@ class Course:
     def lay(cls, ground: Ground, rules: TerrainSettings, avoid: Sequence[Any] = ()) -> Self:
         cell_size_m = ground.cell_size_m()
         grades = surface.gradient(ground.height_m, cell_size_m)
-        slope_deg = surface.slope_deg(grades)
+        slope_deg = surface.slope_deg(grades, ground.skew(cell_size_m))
 
         barriers = (slope_deg > rules.max_slope_deg).astype(np.uint8)
         if not rules.allow_water and ground.grid.frame.on_earth:

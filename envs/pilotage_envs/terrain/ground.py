@@ -87,6 +87,7 @@ class Grid:
         corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.shape - 0.5
         crs = self.frame.crs
         x, y = (self.xy(corners) if crs and crs.is_geographic else self.lonlat(corners)).T
+        x = np.unwrap(x, period=360) if crs and crs.is_projected else x
         north, east = ("latitudes", "longitudes") if crs else ("y", "x")
         return f"{north} {y.min():.7g} to {y.max():.7g} and {east} {x.min():.7g} to {x.max():.7g}"
 
@@ -115,6 +116,12 @@ class Ground:
         middle = np.column_stack([np.arange(top, bottom), np.full(bottom - top, left + right) // 2])
         ends = [(middle[:, None] + offsets).reshape(-1, 2) for offsets in (start, end)]
         return np.maximum(self.grid.distance_m(*ends), 1e-6).reshape(len(middle), -1)
+
+    def skew(self, cell_size_m: Array) -> Array:
+        """For each row, the cosine of the true angle between later rows and later columns."""
+        corners = np.array([[0.5, 0.5], [0.5, -0.5]])
+        along, across = self.spans_m(-corners, corners).T ** 2
+        return ((along - across) / (4 * cell_size_m.prod(axis=1))).clip(-0.99, 0.99)
 
     def cell_size_m(self) -> Array:
         """The true height and width of each row's cells: (rows, 2)."""

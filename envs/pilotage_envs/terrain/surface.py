@@ -9,6 +9,7 @@ WATER_AREA_M2 = 50_000
 WATER_CELLS = 20
 LOWER_SHORE = 0.2
 """Rounded heights turn a gentle slope into flat terraces, but half of their rim is lower ground."""
+_SQUARE = 1e-3
 
 
 @inlined
@@ -52,8 +53,13 @@ def gradient(height_m: Array, cell_size_m: Array) -> Array:
     return out
 
 
-def slope_deg(grades: Array) -> Array:
-    slope = np.hypot(*grades)
+def slope_deg(grades: Array, skew: Array) -> Array:
+    """`skew` is each row's cosine between the grades' directions, which a projection may shear."""
+    down, across = grades
+    if abs(skew).max() > _SQUARE:
+        cosine = skew[:, None].astype(np.float32)
+        down = (down - cosine * across) / np.sqrt(1 - cosine**2)
+    slope = np.hypot(down, across)
     return np.degrees(np.arctan(slope, out=slope), out=slope)
 
 

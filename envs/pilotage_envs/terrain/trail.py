@@ -8,6 +8,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain.course import Course
+from pilotage_envs.terrain.dynamics import MOVES
 from pilotage_envs.terrain.ground import Window
 from pilotage_envs.terrain.route import Route, gap_free, without_repeats
 from pilotage_envs.terrain.site import Site
@@ -27,11 +28,18 @@ def trail_on(site: Site, path: Path) -> Route:
     if not 1 <= abs(np.diff(vertices, axis=0)).max(axis=1).sum() <= MAX_TRAIL_CELLS:
         raise InputError(f"{path}: a trail must cross 2 to {MAX_TRAIL_CELLS:,} cells.")
     first, last = np.hypot(*(vertices[[0, -1]] - site.points[0]).T)
-    cells = _without_corners(gap_free(vertices if first <= last else vertices[::-1]))
-    if site.settings.moves == 4:
-        cells = _with_corners(cells)
+    cells = _walked(vertices if first <= last else vertices[::-1], site.settings.moves)
     ground = site.raster.read(Window.around(cells).grown(2, grid.shape))
     return Route.along(Course.lay(ground, site.settings.model_copy(update=NO_BARRIERS)), cells)
+
+
+def _walked(vertices: Array, moves: int) -> Array:
+    """A line whose every step is a move, as a saved route's is, stays as it is."""
+    steps = np.diff(vertices, axis=0)
+    if (steps[:, None] == MOVES[moves]).all(axis=2).any(axis=1).all():
+        return vertices
+    cells = _without_corners(gap_free(vertices))
+    return _with_corners(cells) if moves == 4 else cells
 
 
 def _without_corners(cells: Array) -> Array:

@@ -1,5 +1,6 @@
 """Readers for points and trails. Each gives map coordinates in the raster's frame."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from pilotage_envs.terrain.frame import Frame
 TABLES = (".csv", ".tsv", ".txt")
 DEGREE_COLUMNS = (("lon", "lng", "long", "longitude"), ("lat", "latitude"))
 MAP_COLUMNS = (("x", "easting", "point_x", "xcoord"), ("y", "northing", "point_y", "ycoord"))
+_ORDER = re.compile(r"\s*order[\W_]*(no|nr|num|number)?\W*", re.IGNORECASE)
 _SAME_PLACE_M = 200
 _MOST_GAPS = 0.25
 """Of the length of a trail's lines."""
@@ -49,7 +51,7 @@ def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     if not layers:
         raise InputError(f"{path} has no points. Give the start, any checkpoints and the goal.")
     parts = [xy for one in layers for xy in _vertices(one.geometry, crs or one.crs, frame)]
-    orders = [one[name] for one in layers for name in one if name.strip().lower() == "order"]
+    orders = [one[name] for one in layers for name in one if _ORDER.fullmatch(name)]
     if len(orders) == len(layers):
         parts = [parts[k] for k in _ranks(path, [value for order in orders for value in order])]
     elif layers[1:]:
@@ -114,9 +116,9 @@ def _table(path: Path, map_first: bool) -> tuple[Array, bool]:
                 f"{path}, line {line}: {row[y][:30]!r}, {row[x][:30]!r} is not a point."
                 " Write decimal numbers, or delete the line."
             ) from None
-    xy, words = np.reshape(points, (-1, 2)), [name.partition("_")[0] for name in table.names]
-    if "order" in words:
-        xy = xy[_ranks(path, [row[words.index("order")] for _, row in table.rows])]
+    xy = np.reshape(points, (-1, 2))
+    if orders := [k for k, name in enumerate(table.names) if _ORDER.fullmatch(name)]:
+        xy = xy[_ranks(path, [row[orders[0]] for _, row in table.rows])]
     return xy, table.layout is DEGREE_COLUMNS
 
 
