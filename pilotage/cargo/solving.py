@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pilotage.cargo.playing import play
@@ -34,7 +35,7 @@ class Solution:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the plan (`.txt`) or its animation (`.gif`)."""
-        file = checked_output(path, FORMATS)
+        file = plan_file(path, self.map.name)
         with replacing(file) as draft:
             if file.suffix.lower() == ".gif":
                 from pilotage_envs.cargo.viewer import save_animation
@@ -42,6 +43,13 @@ class Solution:
                 save_animation(self.map, self.moves, self.method, draft)
             else:
                 draft.write_text(f"{self}\n")
+
+
+def plan_file(path: str | os.PathLike[str], chart: str | os.PathLike[str]) -> Path:
+    file = checked_output(path, FORMATS)
+    if file.exists() and Path(chart).exists() and file.samefile(chart):
+        raise InputError(f"{file} is the map itself. Give the plan another name.")
+    return file
 
 
 def solve(

@@ -39,13 +39,10 @@ def register(subparsers: Any) -> None:
 
 
 def _solve(arguments: argparse.Namespace) -> Answer:
-    from pilotage.cargo.solving import FORMATS, TIME_LIMIT_S, solve
-    from pilotage_envs.errors import InputError
-    from pilotage_envs.files import checked_output
+    from pilotage.cargo.solving import TIME_LIMIT_S, plan_file, solve
 
     for file in arguments.output:
-        if checked_output(file, FORMATS).exists() and file.samefile(arguments.map):
-            raise InputError(f"{file} is the map itself. Give the plan another name.")
+        plan_file(file, arguments.map)
     limit_s = TIME_LIMIT_S if arguments.time_limit is None else arguments.time_limit
     solution = solve(arguments.map, arguments.method, arguments.policy, limit_s)
     for file in arguments.output:

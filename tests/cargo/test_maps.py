@@ -52,6 +52,8 @@ def test_any_text_is_a_map_or_one_line_of_error(text):
         (b"1\t\tr\n\t0\t0\n", "line 1: a cell is blank"),
         (b"1\t1\t\t\n\t\tr\tr\n", "line 2: a cell is blank"),
         (b"0,1,2,3\n7,0,r,r\n", "line 1 looks like a header"),
+        (b"1;2;3;4\n7;0;r;r\n", "line 1 looks like a header"),
+        (b"0,7\n1,0\n2,r\n3,r\n", "looks like an index"),
         (b"1 0\n0 0\n", "no target"),
         (b"r 0\n0 0\n", "no cargo"),
         (b"\n \n", "is empty"),

@@ -16,6 +16,7 @@ from pilotage_envs.cargo.maps import CargoMap
 from pilotage_envs.cargo.optimum import GaveUpError, _Search, shortest_plan
 from pilotage_envs.cargo.plans import Move, is_valid
 from pilotage_envs.cargo.settings import CargoSettings
+from pilotage_envs.errors import InputError
 
 MAP = "7 7 0 0 0\n0 0 r r 0\n0 0 r r 0\n0 0 0 0 30\n"
 
@@ -82,6 +83,12 @@ def test_the_best_plan_so_far_is_given_when_both_fail(idler, monkeypatch):
     assert is_valid(chart, solution.moves)
     with pytest.raises(GaveUpError):
         solve(chart, "optimal")
+
+
+def test_a_plan_does_not_replace_its_map(file):
+    with pytest.raises(InputError, match="the map itself"):
+        solve(file).save(file)
+    assert file.read_text() == MAP
 
 
 def test_writes_the_plan_and_an_animation(cli, file, tmp_path):

@@ -59,6 +59,7 @@ class CargoMap:
     def parse(cls, text: str, name: str = "map") -> Self:
         """Read a row a line. Spaces, tabs, commas or semicolons part the cells."""
         rows: list[list[int]] = []
+        typed = False  # with spaces, and so not saved from a table
         lines = textwrap.dedent("\n".join(text.splitlines())).split("\n")
         for number, line in enumerate(lines, 1):
             if not (line := line.rstrip(",; \t\xa0")).strip():
@@ -67,7 +68,8 @@ class CargoMap:
             line = line.lstrip(None if re.search(r"\S +\S", line) else " \xa0")
             where = f"{name}, line {number}"
             row = [_cell(token, where) for token in _SEPARATOR.split(line)]
-            if not rows and len(row) > 3 and row == [*range(len(row))] and " " not in line:
+            typed |= " " in line
+            if not (rows or typed) and _counts_up(row):
                 raise InputError(
                     f"{where} looks like a header that numbers the columns. Delete it or, if these"
                     " are cargos, number them otherwise."
@@ -80,6 +82,11 @@ class CargoMap:
             rows.append(row)
         if not rows:
             raise InputError(f"{name} is empty.")
+        if not typed and _counts_up([row[0] for row in rows]):
+            raise InputError(
+                f"{name}: the first column looks like an index that numbers the rows. Delete it or,"
+                " if these are cargos, number them otherwise."
+            )
         return cls(np.array(rows, np.int32), name)
 
     def __str__(self) -> str:
@@ -120,6 +127,10 @@ def as_map(source: MapSource) -> CargoMap:
 def designed_maps() -> list[CargoMap]:
     """Ten maps that each pose one difficulty."""
     return [CargoMap.parse(path.read_text(), path.stem) for path in sorted(DESIGNED.glob("*.txt"))]
+
+
+def _counts_up(cells: list[int]) -> bool:
+    return len(cells) > 3 and cells[0] in (0, 1) and set(np.diff(cells)) == {1}
 
 
 def _cell(token: str, where: str) -> int:
