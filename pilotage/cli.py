@@ -7,6 +7,7 @@ import os
 import pkgutil
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -39,6 +40,7 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
     arguments = parser.parse_args(argv)
     from pilotage_envs.errors import InputError, NoAnswerError
 
+    warnings.filterwarnings("ignore", "Glyph .* missing from")  # a user's name, on a picture
     try:
         with _output_to_errors():
             answer = arguments.handler(arguments)

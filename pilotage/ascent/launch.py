@@ -118,6 +118,9 @@ def optimize(
     else:
         too_strong = searched.log[-1]["phase"] in (ESCAPED, BROKE_UP)
         needs = "less thrust" if too_strong else "more Δv, or more thrust in its weakest stage"
+        if searched.log[-1]["phase"] == BROKE_UP:
+            kpa = mission.rocket.max_dynamic_pressure / 1000
+            needs += f", or a max_dynamic_pressure above {kpa:g} kPa in its file"
         raise NoAnswerError(
             f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
             f" found {searched.failure}. It needs {needs}."

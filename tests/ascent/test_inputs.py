@@ -102,6 +102,8 @@ def test_a_rocket_saved_another_way_is_the_same(saved, content):
         (ROCKET + "    isp_sea_level: 400 s", "cannot exceed"),
         (ROCKET + "    thrust: 1 kN", "line 7.*set twice"),
         (ROCKET + "max_angle_of_attack: 5 percent", "wrong dimension"),
+        ("stages: [{Dry_Mass: 0,875 t}]", "no commas"),
+        (ROCKET + "    Thrust: 1 kN", "thrust is set twice"),
         ("payload: 5 mt", "several sizes"),
         (ROCKET + "drag_curve: [[1, 0.3], [0, 0.3]]", "rising Mach"),
         (ROCKET + ROCKET.split("stages:\n")[1] * 8, "at most 8"),

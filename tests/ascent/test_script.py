@@ -11,7 +11,7 @@ from pilotage.ascent.rehearsal import Vessel, rehearse
 from pilotage.ascent.script import kos_script
 from pilotage_envs.ascent.bodies import body_names
 from pilotage_envs.ascent.mission import Mission
-from pilotage_envs.ascent.rockets import load_rocket
+from pilotage_envs.ascent.rockets import Rocket, load_rocket
 from pilotage_envs.errors import NoAnswerError
 
 SLOW = [
@@ -86,6 +86,23 @@ def test_a_solid_stage_is_planned_and_flown_at_full_thrust():
     flown = rehearse(kos_script(plan.flight), plan.flight.mission)
     assert flown.log["q"].max() <= 40_000
     assert flown.delta_v_used == pytest.approx(plan.flight.delta_v_used, rel=0.01)
+
+
+def test_plan_and_script_agree_when_a_booster_overshoots():
+    booster = {"dry_mass": "0.45 t", "fuel_mass": "0.5 t", "thrust": "192 kN", "isp": 165}
+    upper = {"dry_mass": "0.5 t", "fuel_mass": "1 t", "thrust": "20 kN", "isp": 320}
+    rocket = Rocket(payload="1 t", stages=[booster | {"solid": True}, upper])
+    flight = optimize("Mun", rocket=rocket).flight
+    flown = rehearse(kos_script(flight), flight.mission)
+    assert flight.log["overshoot"][-1] > 1000
+    assert flown.delta_v_used == pytest.approx(flight.delta_v_used, rel=0.01)
+
+
+@pytest.mark.parametrize(("body", "altitude"), [("Duna", "2880km"), ("Mun", "2000km")])
+def test_the_losses_add_up_after_a_long_coast(body, altitude):
+    flight = optimize(body, altitude=altitude, flights=500).flight
+    total = flight.airspeed[-1] + sum(flight.losses().values())
+    assert total == pytest.approx(flight.delta_v_used, rel=2e-3)
 
 
 def test_an_engine_too_strong_for_a_small_moon_is_held_back():

@@ -113,11 +113,17 @@ class Flight:
         delivered = (
             log["push"] * log["mass"] / (world["thrust"][log["stage"]] * log["thrust_scale"])
         )
-        askew = delivered * (1 - np.cos(log["pitch"] - self.airflow))
+        # Within moves too: one can be a whole burn, in which the path over the ground turns round.
+        shares = (np.arange(256)[:, None] + 0.5) / 256
+        share, pitch, up, east = (
+            ends[:-1] + shares * np.diff(ends)
+            for ends in (delivered, log["pitch"], log["up"], self.ground_speed)
+        )
+        askew = (share * (1 - np.cos(pitch - np.arctan2(up, east)))).mean(axis=0)
         return {
             "gravity": float(np.trapezoid(pull, log["time"])),
             "drag": float(np.trapezoid(log["drag"] * self.airspeed, log["time"])),
-            "steering": float(spent @ (askew[1:] + askew[:-1]) / 2),
+            "steering": float(spent @ askew),
             "pressure": max(0.0, round(float(spent @ (2 - delivered[1:] - delivered[:-1]) / 2), 6)),
         }
 

@@ -67,9 +67,9 @@ def _longest_move(world: Record, ship: Record) -> float:
 @inlined
 def _circularising(world: Record, ship: Record) -> tuple[float, float]:
     """The pitch that brings the ship level at the aim as the burn ends, and that time."""
-    delta_v = max(speed_to_circle(world, ship.altitude, ship.east), 0.0)
+    delta_v = max(speed_to_circle(world, ship.altitude, ship.east, ship.overshoot), 0.0)
     to_go = max(burn_time(world, ship.stage, ship.mass, delta_v), world.settle)
-    rise = 6 * (world.aim - ship.altitude) / to_go**2 - 4 * ship.up / to_go
+    rise = 6 * (world.aim + ship.overshoot - ship.altitude) / to_go**2 - 4 * ship.up / to_go
     lift = (rise + sag(world, ship.altitude, ship.east)) / max(ship.push, 1e-9)
     return math.asin(_clamp(lift, LIFT_RANGE[0], LIFT_RANGE[1])), to_go
 
@@ -150,7 +150,11 @@ def steer(world: Record, ship: Record, command: float, log: Array) -> None:
             seconds = min(seconds, to_go / 10)
         _set_controls(world, ship, pitch, throttle, seconds)
         from_altitude, from_downrange = ship.altitude, ship.downrange
+        unstoppable = world.solid[ship.stage] and ship.phase == COAST
         move(world, ship, seconds)
+        if unstoppable:  # the orbit is then closed at the height that the booster gave
+            apoapsis = min(apsides(world, ship.altitude, ship.up, ship.east)[1], world.influence)
+            ship.overshoot = max(apoapsis - world.aim, 0.0)
         _inspect(world, ship, from_altitude, from_downrange)
         if ship.moves < len(log):
             log[ship.moves] = ship

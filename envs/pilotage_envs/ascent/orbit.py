@@ -29,9 +29,9 @@ def sag(world: Record, altitude: float, east: float) -> float:
 
 
 @kernel
-def speed_to_circle(world: Record, altitude: float, east: float) -> float:
-    """The Δv that makes the orbit circular on coasting to the aim."""
-    aim = world.radius + world.aim
+def speed_to_circle(world: Record, altitude: float, east: float, overshoot: float = 0.0) -> float:
+    """The Δv that makes the orbit circular on coasting to the aim, or so far past it."""
+    aim = world.radius + world.aim + overshoot
     return math.sqrt(world.gm / aim) - east * (world.radius + altitude) / aim
 
 

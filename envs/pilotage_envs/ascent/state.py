@@ -76,6 +76,7 @@ SHIP = np.dtype(
         ("density", "f8"),
         ("q", "f8"),  # dynamic pressure
         ("intrusion", "f8"),  # the worst depth below the terrain line ÷ time; negative when clear
+        ("overshoot", "f8"),  # how far past the aim a solid booster took the apoapsis
         ("stage", "i8"),
         ("phase", "i8"),
         ("steps", "i8"),  # pitch commands flown
