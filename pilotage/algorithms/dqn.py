@@ -65,9 +65,12 @@ class DQNLearner(ArrayLearner):
         self._chooser = copy.deepcopy(self.model.target) if self._helper else self.model.net
 
     def _gains_by_a_thread(self) -> bool:
-        """With a small network, one that has to share a worker's CPU loses more than it gains."""
-        small = isinstance(self._passes, ByHand)
-        return self.job.workers > 0 and (not small or local_cpus() > self.job.workers + 1)
+        """With a small network, one that has to share a worker's CPU loses more than it gains.
+
+        Several learners must all decide alike, whatever their machines.
+        """
+        spare = not self.job.learners and local_cpus() > self.job.workers + 1
+        return self.job.workers > 0 and (spare or not isinstance(self._passes, ByHand))
 
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
         options = self.settings

@@ -1,6 +1,5 @@
 """An RLlib learner that takes arrays, with all its weights in one vector."""
 
-import functools
 import math
 from typing import Any
 
@@ -77,11 +76,8 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         return {**curves, "schedule/lr": lr}, self.weights()
 
     def weights(self) -> dict[str, Array]:
-        return {name: tensor.numpy(force=True).copy() for name, tensor in self._sent.items()}
-
-    @functools.cached_property
-    def _sent(self) -> dict[str, Tensor]:
-        return {k: v for k, v in self.model.state_dict().items() if not k.startswith("target.")}
+        state = self.model.state_dict()
+        return {k: v.cpu().numpy().copy() for k, v in state.items() if not k.startswith("target.")}
 
     def descend(self, gradient: Tensor) -> None:
         """One step of Adam on `gradient`, averaged over the learners and clipped."""

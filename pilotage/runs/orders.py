@@ -42,9 +42,18 @@ def carry_out(verb: Callable[..., Any], folder: Path, order: Order) -> dict[str,
     return verb(**order, out=folder)
 
 
+def _is_search_without_order(folder: Path, world: str) -> bool:
+    """Stored studies have such searches, whose options cannot be compared."""
+    if (folder / ORDERS).exists() or not (folder / "run.json").exists():
+        return False
+    about = RunFolder.open(folder).record
+    return "search" in about and about["world"] == world
+
+
 def search(folder: Path, order: Order) -> dict[str, Any]:
     """A search that is a part of a study, and keeps its own order."""
-    check_folder(folder)
-    check(order)
-    record(folder, {".": order})
+    if not _is_search_without_order(folder, order["world"]):
+        check_folder(folder)
+        check(order)
+        record(folder, {".": order})
     return carry_out(verbs.search, folder, order)

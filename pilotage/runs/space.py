@@ -115,8 +115,6 @@ def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     if not found:
         raise InputError(f"{name} has no default space. Give `space:` in --config.")
     for key, (kind, values, _) in found.items():
-        if key.startswith("validation."):
-            raise InputError(f"{key} cannot be searched: all trials are judged alike.")
         for value in values:
             job.replace(chosen={key: value}).check()
         if kind != "choice" and type(job.values.get(key)) is int:

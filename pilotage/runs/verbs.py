@@ -92,8 +92,11 @@ def search(
     job, options, written = read_job(world, algo, preset, settings, config, **fields)
     RunFolder.check_free(out)
     dimensions = resolve_space(job, space or written)
-    for key in filter(job.is_keyword, dimensions):
-        check_keyword(job, key, dimensions[key].values)
+    for key, dimension in dimensions.items():
+        if key.startswith("validation."):
+            raise InputError(f"{key} cannot be searched: all trials are judged alike.")
+        if job.is_keyword(key):
+            check_keyword(job, key, dimension.values)
     space = {key: {d.kind: d.values} for key, d in dimensions.items()}
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget

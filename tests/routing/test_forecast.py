@@ -404,8 +404,13 @@ def test_a_standard_name_overrules_a_variables_own(netcdf):
 
 @pytest.mark.parametrize(
     "bounds",
-    [{"valid_max": np.int16(70)}, {"valid_range": np.int16([0, 70])}, {"valid_max": 7.0}],
-    ids=["packed", "range", "metres"],
+    [
+        {"valid_max": np.int16(70)},
+        {"valid_range": np.int16([0, 70])},
+        {"valid_max": 7.0},
+        {"valid_max": 8},
+    ],
+    ids=["packed", "range", "metres", "whole metres"],
 )
 def test_a_value_past_its_valid_range_is_missing(netcdf, bounds):
     def packed(dataset):

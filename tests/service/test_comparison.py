@@ -93,6 +93,8 @@ def test_a_studys_search_is_taken_up_only_with_the_same_options():
     assert orders.search(Path("run"), order) == orders.search(Path("run"), order)
     with pytest.raises(InputError, match="other options"):
         orders.search(Path("run"), {**order, "seed": 1})
+    Path("run/study.json").unlink()
+    assert orders.search(Path("run"), order)["trials"]
 
 
 @pytest.mark.slow

@@ -205,18 +205,20 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
 
 
 def _valid_range(variable: Any) -> tuple[float, float]:
-    """CF's bounds, outside which a value is missing. Whole ones are of the numbers as packed."""
+    """CF's bounds, outside which a value is missing. They are of the numbers as packed; but in
+    another type than those, they may be meant either way, and the wider reading counts."""
     attrs, encoding = variable.attrs, variable.encoding
     own = attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)
     scale, offset = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
-    packed = "scale_factor" in encoding and scale > 0
-    low, high = (
-        offset + scale * (bound + slack) if packed and bound.dtype.kind in "iu" else bound
-        for bound, slack in zip(
-            map(np.asarray, attrs.get("valid_range", own)), (-0.5, 0.5), strict=True
-        )
-    )
-    return float(low), float(high)
+
+    def bound(given: Any, outward: int) -> float:
+        readings = [offset + scale * (float(given) + outward / 2 * (scale != 1))]
+        if np.asarray(given).dtype != encoding["dtype"]:
+            readings.append(float(given))
+        return outward * max(outward * one for one in readings)
+
+    low, high = attrs.get("valid_range", own)
+    return (bound(low, -1), bound(high, 1)) if scale > 0 else (-np.inf, np.inf)
 
 
 def _values(
