@@ -9,7 +9,7 @@ from typing import Literal
 from pilotage.cargo.playing import play
 from pilotage.policy import Policy
 from pilotage_envs.cargo.maps import CargoMap, MapSource, as_map
-from pilotage_envs.cargo.optimum import TIME_LIMIT_S, GaveUpError, shortest_plan
+from pilotage_envs.cargo.optimum import TIME_LIMIT_S, GaveUpError, any_plan, shortest_plan
 from pilotage_envs.cargo.plans import Move, is_valid, straightened
 from pilotage_envs.cargo.settings import CargoSettings
 from pilotage_envs.errors import InputError
@@ -58,7 +58,7 @@ def solve(
     policy: Policy | str | os.PathLike[str] | None = None,
     time_limit_s: float = TIME_LIMIT_S,
 ) -> Solution:
-    """A valid plan for a map or its file. The policy and the exact solver each get the time limit.
+    """A valid plan for a map or its file. The policy and each search get the time limit.
 
     Raises `UnsolvableError` where there is none, and `GaveUpError` where none was found in time.
     """
@@ -75,8 +75,8 @@ def solve(
     except GaveUpError as error:
         if learned := _learned_plan(chart, pilot, time_limit_s):
             return Solution(chart, "policy", learned, None)
-        if pilot and error.plan:
-            return Solution(chart, "unproved", error.plan, None)
+        if pilot and (plan := error.plan or any_plan(chart, time_limit_s)):
+            return Solution(chart, "unproved", plan, None)
         raise
     if learned := _learned_plan(chart, pilot, time_limit_s):
         return Solution(chart, "policy", learned, len(shortest))

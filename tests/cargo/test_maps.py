@@ -51,8 +51,10 @@ def test_any_text_is_a_map_or_one_line_of_error(text):
         (b"1,,r\n0,0,0\n", "line 1: a cell is blank"),
         (b"1\t\tr\n\t0\t0\n", "line 1: a cell is blank"),
         (b"1\t1\t\t\n\t\tr\tr\n", "line 2: a cell is blank"),
-        (b"0,1,2,3\n7,0,r,r\n", "line 1 looks like a header"),
-        (b"1;2;3;4\n7;0;r;r\n", "line 1 looks like a header"),
+        (b"0,1,2,3\n7,0,r,r\n", "first row looks like a header"),
+        (b"1;2;3;4\n7;0;r;r\n", "first row looks like a header"),
+        (b"0 1 2 3\n1 0 r r\n", "first row looks like a header"),
+        (b"0 2 r\n1 0 r\n2 0 r\n3 0 r\n", "looks like an index"),
         (b"0,7\n1,0\n2,r\n3,r\n", "looks like an index"),
         (b"1 0\n0 0\n", "no target"),
         (b"r 0\n0 0\n", "no cargo"),
@@ -99,3 +101,7 @@ def test_cargos_take_turns_by_size_whatever_their_ids():
 def test_plans_are_checked_by_the_rules(plan, valid):
     moves = [Move(int(move[0]), move[1]) for move in plan.split()]
     assert is_valid(CargoMap.parse("1 2 r r"), moves) == valid
+
+
+def test_a_typed_row_of_cargos_is_no_header():
+    assert CargoMap.parse("1 2 3 4\n1 2 0 0\nr r r r\nr r r r").ids == [1, 2, 3, 4]

@@ -85,6 +85,17 @@ def test_the_best_plan_so_far_is_given_when_both_fail(idler, monkeypatch):
         solve(chart, "optimal")
 
 
+def test_a_plan_is_still_found_when_the_solver_had_none(idler, monkeypatch):
+    [chart] = generate(CargoSettings(sides=(16, 16), cargos=(9, 9), fill=(0.7, 0.8)), 1, seed=0)
+    with pytest.raises(GaveUpError) as caught:
+        shortest_plan(chart, 0)
+    assert caught.value.plan is None
+    monkeypatch.setattr("pilotage.cargo.solving.shortest_plan", lambda m, _: shortest_plan(m, 0))
+    solution = solve(chart, policy=idler)
+    assert solution.method == "unproved"
+    assert is_valid(chart, solution.moves)
+
+
 def test_a_plan_does_not_replace_its_map(file):
     with pytest.raises(InputError, match="the map itself"):
         solve(file).save(file)

@@ -137,3 +137,15 @@ def test_errors_are_short_and_write_nothing(cli, island, monkeypatch, arguments,
 def test_swapped_coordinates_are_named(cli, dem):
     _, _, err = cli("terrain", "route", dem, "--from", "-84.19,36.54", "--to", "-84.23,36.5")
     assert "only as lon,lat" in err
+
+
+def test_a_csv_trail_is_in_the_points_crs_unless_it_is_in_degrees(dem, tmp_path):
+    ends = geopandas.GeoSeries.from_xy([-84.1846, -84.2354], [36.5404, 36.5004], crs=4326)
+    ends.to_crs(3857).get_coordinates().to_csv(tmp_path / "map.csv", index=False)
+    ends.get_coordinates().to_csv(tmp_path / "degrees.csv", index=False, header=["lon", "lat"])
+    given = {"points": tmp_path / "map.csv", "points_crs": 3857, "method": "optimal"}
+    on_map, in_degrees = (
+        route(dem, **given, truth=tmp_path / name)["truth"] for name in ("map.csv", "degrees.csv")
+    )
+    assert on_map == in_degrees
+    assert on_map["length_m"] == pytest.approx(6400, rel=0.1)

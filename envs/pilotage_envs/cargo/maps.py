@@ -59,7 +59,7 @@ class CargoMap:
     def parse(cls, text: str, name: str = "map") -> Self:
         """Read a row a line. Spaces, tabs, commas or semicolons part the cells."""
         rows: list[list[int]] = []
-        typed = False  # with spaces, and so not saved from a table
+        typed = False  # with spaces, and so perhaps not saved from a table
         lines = textwrap.dedent("\n".join(text.splitlines())).split("\n")
         for number, line in enumerate(lines, 1):
             if not (line := line.rstrip(",; \t\xa0")).strip():
@@ -69,11 +69,6 @@ class CargoMap:
             where = f"{name}, line {number}"
             row = [_cell(token, where) for token in _SEPARATOR.split(line)]
             typed |= " " in line
-            if not (rows or typed) and _counts_up(row):
-                raise InputError(
-                    f"{where} looks like a header that numbers the columns. Delete it or, if these"
-                    " are cargos, number them otherwise."
-                )
             if rows and len(row) != len(rows[0]):
                 raise InputError(
                     f"{where}: this row has {len(row)} cells, but the first has {len(rows[0])}."
@@ -82,12 +77,17 @@ class CargoMap:
             rows.append(row)
         if not rows:
             raise InputError(f"{name} is empty.")
-        if not typed and _counts_up([row[0] for row in rows]):
-            raise InputError(
-                f"{name}: the first column looks like an index that numbers the rows. Delete it or,"
-                " if these are cargos, number them otherwise."
-            )
-        return cls(np.array(rows, np.int32), name)
+        grid = np.array(rows, np.int32)
+        for turned, edge in (
+            (grid, "row looks like a header"),
+            (grid.T, "column looks like an index"),
+        ):
+            if _is_numbered(turned, typed):
+                raise InputError(
+                    f"{name}: the first {edge} that numbers the cells. Delete it or, if these are"
+                    " cargos, number them otherwise."
+                )
+        return cls(grid, name)
 
     def __str__(self) -> str:
         rows = (("r" if cell == TARGET else str(cell) for cell in row) for row in self.grid)
@@ -129,8 +129,13 @@ def designed_maps() -> list[CargoMap]:
     return [CargoMap.parse(path.read_text(), path.stem) for path in sorted(DESIGNED.glob("*.txt"))]
 
 
-def _counts_up(cells: list[int]) -> bool:
-    return len(cells) > 3 and cells[0] in (0, 1) and set(np.diff(cells)) == {1}
+def _is_numbered(grid: Array, typed: bool) -> bool:
+    """Whether the first row counts up. In a `typed` map that may be a row of cargos, so it must
+    also make a stray cell of some cargo."""
+    first, rest = grid[0], grid[1:]
+    if len(first) < 4 or first[0] not in (0, 1) or (np.diff(first) != 1).any():
+        return False
+    return not typed or bool(((first > 0) & np.isin(first, rest) & (first != rest[:1])).any())
 
 
 def _cell(token: str, where: str) -> int:

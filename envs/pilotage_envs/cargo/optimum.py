@@ -41,6 +41,17 @@ def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[M
     return search.plan(picks)
 
 
+def any_plan(chart: CargoMap, time_limit_s: float) -> list[Move] | None:
+    """The best that a search finds in time. With no limit on length, it has some plan far sooner
+    than `shortest_plan`, but is slower to prove one."""
+    search = _Search(chart, time_limit_s)
+    try:
+        picks = search.best(0, search.worst)
+    except GaveUpError as error:
+        return error.plan
+    return None if picks is None else search.plan(picks)
+
+
 def _berths(target: Array, shape: Array) -> Array:
     """Each (row, column) at which all the cells of `shape` lie inside `target`."""
     rows, columns = np.maximum(np.array(target.shape) - shape.max(axis=0), 0)

@@ -9,6 +9,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.dynamics import MOVES
+from pilotage_envs.terrain.frame import parse_crs
 from pilotage_envs.terrain.ground import Window
 from pilotage_envs.terrain.route import Route, gap_free, without_repeats
 from pilotage_envs.terrain.site import Site
@@ -21,8 +22,8 @@ NO_BARRIERS = {"max_slope_deg": 90.0, "allow_water": True, "deadly_edges": False
 
 def trail_on(site: Site, path: Path) -> Route:
     """The trail of a file, walked from its end that is nearer the start, through any barrier."""
-    grid = site.raster.grid
-    vertices = grid.cells_at(read_trail(path, grid.frame))
+    grid, named = site.raster.grid, site.settings.points_crs
+    vertices = grid.cells_at(read_trail(path, grid.frame, parse_crs(named) if named else None))
     if not grid.holds(vertices).all():
         raise InputError(f"{path}: the trail leaves {grid.name}, which covers {grid.extent()}.")
     if not 1 <= abs(np.diff(vertices, axis=0)).max(axis=1).sum() <= MAX_TRAIL_CELLS:

@@ -59,11 +59,15 @@ def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     return np.concatenate(parts)
 
 
-def read_trail(path: Path, frame: Frame) -> Array:
-    """The vertices (n, 2) of a line. Parts that do not meet are joined in the file's order."""
+def read_trail(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
+    """The vertices (n, 2) of a line. Parts that do not meet are joined in the file's order.
+
+    `crs` is that of a table's x and y.
+    """
     check_file(path, VECTORS + TABLES)
     if path.suffix.lower() in TABLES:
-        return read_points(path, frame)
+        xy, in_degrees = _table(path, map_first=False)
+        return frame.from_crs(frame.degrees if in_degrees else crs, xy)
     layers = read_layers(path, ("track_points", "route_points"))
     parts = [
         xy
