@@ -134,7 +134,8 @@ def _describe(route: Route) -> list[str]:
         else:
             rows.append([name, "-", "-", "did not arrive", "-", "-"])
     leaving = f"Leaving {clock_time(route.logbook.depart_hour)} UTC at {route.speed_kn:g} kn"
-    return [route.title, leaving, "", table(rows), "", *route.notes]
+    calls = [f"Calling at {berth.place}" for berth in route.berths[1:-1]]
+    return [route.title, *calls, leaving, "", table(rows), "", *route.notes]
 
 
 @_answering()

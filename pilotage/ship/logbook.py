@@ -8,7 +8,7 @@ import numpy as np
 from pilotage.ship.seas import iso_time
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.dynamics import Vessel, sail_stretches
-from pilotage_envs.ship.forecast import Sea
+from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.sphere import (
     densify,
     distances_nm,
@@ -19,6 +19,8 @@ from pilotage_envs.ship.sphere import (
     unit,
 )
 from pilotage_envs.ship.weather import Clock
+
+_OVER_TYPICAL_M = TYPICAL_WAVE_M + 0.01
 
 
 def true_course_deg(a: Any, b: Any) -> Any:
@@ -35,6 +37,8 @@ class Logbook:
         run_nm, elapsed_hours: (n,) from the start to each point.
         wave_m, throttle, in_forecast: (n - 1,) for each stretch. Its waves are the highest of
             those at its ends and its middle.
+        worst_known_m: the highest of those samples that the weather gives, once it is closed.
+            The typical sea beyond a forecast is only a guess.
         calls: the numbers of the points at the start, at each call and at the goal.
     """
 
@@ -75,8 +79,11 @@ class Logbook:
         if not len(self._stretches):
             self.points, self._stretches = self.points[[0, 0]], np.array([[0.0, 0, 0, 1]])
             self.calls[-1] = 1
-        lon, lat = self.track.T
-        at_points = self._sea.wave_m(lon, lat, self.depart_hour + self.elapsed_hours)
+        places = *self.track.T, self.depart_hour + self.elapsed_hours
+        at_points = self._sea.wave_m(*places)
+        samples = np.append(self.wave_m, at_points)
+        known = np.append(self.in_forecast, self._sea.covers(*places)) | (not self._sea.known.size)
+        self.worst_known_m = float(samples[known | (samples > _OVER_TYPICAL_M)].max(initial=0))
         self._stretches[:, 2] = np.max([self.wave_m, at_points[:-1], at_points[1:]], axis=0)
 
     @property

@@ -165,19 +165,14 @@ class Planner:
         voyage = np.array([[self.settings.speed_kn, *logbook.clock]])
         return Voyages(self.settings, chart, sea.weather, [destination], voyage)
 
-    def _worst_m(self, logbook: Logbook) -> float:
-        """The highest wave that counts against the limit: the typical sea is only a guess."""
-        known = logbook.in_forecast | (logbook.wave_m > TYPICAL_WAVE_M + 1e-6)
-        return float(logbook.wave_m[known | (self.seas.kind != "forecast")].max(initial=0))
-
     def _merit(self, logbook: Logbook) -> tuple[float, float]:
         """The search is not exact, so `optimal` is whichever route is best by this."""
-        over_m = self._worst_m(logbook) - (self.settings.wave_limit_m or np.inf)
+        over_m = logbook.worst_known_m - (self.settings.wave_limit_m or np.inf)
         return max(over_m, 0.0), logbook.cost
 
     def _choose(self, asked: str, logbooks: dict[str, Logbook]) -> tuple[str, list[str]]:
         limit_m = self.settings.wave_limit_m or np.inf
-        worst_m = {method: self._worst_m(logbook) for method, logbook in logbooks.items()}
+        worst_m = {method: logbook.worst_known_m for method, logbook in logbooks.items()}
         allowed = [method for method in logbooks if worst_m[method] <= limit_m]
         too_high = f"meets waves of {worst_m.get(asked, 0):.1f} m, over the limit of {limit_m:g} m"
         if asked == "shortest":

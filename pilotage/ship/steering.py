@@ -115,7 +115,7 @@ class Steersman:
             route, method = planner.plan(ends, hour, "shortest"), "optimal"
             warning = (
                 f"No route was found with waves under {settings.wave_limit_m:g} m. This heading"
-                f" begins the gentlest, which meets {route.logbooks[method].wave_m.max():.1f} m."
+                f" begins the gentlest, which meets {route.logbooks[method].worst_known_m:.1f} m."
             )
             notes = [*berth_notes(ends), warning]
         track = route.logbooks[method].points

@@ -25,6 +25,11 @@ def ship(cli, helm):
     return lambda command, *arguments: cli("ship", command, "--policy", helm(), *arguments)
 
 
+def test_the_table_names_the_calls(ship):
+    _, out, _ = ship("route", "--from", "Lisbon", "--via", "vigo", "--to", "Cork")
+    assert out.splitlines()[1] == "Calling at Vigo, Spain (ESVGO)"
+
+
 def test_a_route_in_every_format(ship, tmp_path, storm, monkeypatch):
     monkeypatch.setattr(maps, "FRAMES", 3)
     files = {kind: tmp_path / f"route.{kind}" for kind in ("geojson", "csv", "GPX", "png", "gif")}

@@ -79,6 +79,7 @@ def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
     ("narrows", "ends"),
     [
         ("Strait of Canso", ("USBOS", "CAQUE")),
+        ("Hell Gate", ("New York", "USBOS")),
         ("Kalmar Sound", ("Lulea", "Kiel")),
         ("Bali Strait", ("Port Hedland", "Singapore")),
         ("Johnstone Strait", ("CAVAN", "Shanghai")),
@@ -285,6 +286,15 @@ def test_the_worst_sea_and_the_limit_count_the_ends_of_each_stretch(helm, netcdf
     assert Navigator(file, policy=helm()).route("1,-30", "1.9,-30").as_dict()["worst_wave_m"] == 7
     with pytest.raises(NoAnswerError, match=r"the gentlest meets 7\.0 m"):
         Navigator(file, policy=helm(), wave_limit_m=6.5).route("1,-30", "1.9,-30")
+
+
+@pytest.mark.parametrize("goal", ["3,-30", "10,-30"])
+def test_the_typical_sea_does_not_count_against_the_limit(helm, netcdf, goal):
+    file = netcdf(np.arange(-20, 5) / 12, np.arange(-370, -350) / 12, (0, 24), swh=0.5)
+    route = Navigator(file, policy=helm(), wave_limit_m=1).route("-1,-30", goal)
+    assert route.logbook.wave_m.max() == pytest.approx(2.5, abs=0.01)
+    assert route.logbook.worst_known_m == pytest.approx(0.5, abs=0.05)
+    assert "the wave limit is not checked" in route.notes[-1]
 
 
 def test_routes_stand_off_the_coast(calm):

@@ -100,6 +100,19 @@ def test_headings_keep_under_the_wave_limit(helm, storm):
     assert headings[0].distance_to_go_nm == pytest.approx(624, abs=1)
 
 
+@pytest.mark.parametrize(
+    ("at", "to"),
+    [((-52.419140023, -69.169075376), "Montevideo"), ((50.8081097, 1.0653132), "Cork")],
+)
+def test_a_limit_sends_no_ship_back_that_has_cut_a_corner(helm, at, to):
+    free, limited = (
+        Navigator(simulate=7, policy=helm(), wave_limit_m=limit).steer(at, to, "2026-12-01")
+        for limit in (None, 15)
+    )
+    assert limited.leg_nm > 5
+    assert limited.heading_deg == pytest.approx(free.heading_deg, abs=30)
+
+
 def test_a_ship_already_in_waves_over_its_limit_is_told_so_and_led_out(helm, storm):
     navigator = Navigator(storm, policy=helm(), wave_limit_m=3)
     trapped, free = navigator.steer_fleet([(30, -42), (15, -30)], [(30, -34), (15, -25)])

@@ -55,7 +55,7 @@ class Sea(NamedTuple):
     weather: Weather
     first_hour: float
     known: Array = np.zeros((0, 0, 0), np.uint8)
-    """(frames, rows, columns), the columns packed into bits; empty where nothing is forecast."""
+    """(frames, rows, columns), the columns packed into bits; empty if it is no forecast."""
     flowing: Array = known
     """The same for the currents."""
 
@@ -103,7 +103,8 @@ class Forecast:
         series = [one for one in self._series if _cells_in(one, window)]
         if not series:
             waves = pack_waves(np.full((2, 2, 2), TYPICAL_WAVE_M), *np.zeros((2, 2, 2, 2)))
-            return Sea(Weather(waves, NO_CURRENTS, 0.0, 0.0, 1.0, 1.0, 1.0, NO_LOOP), 0.0)
+            weather = Weather(waves, NO_CURRENTS, 0.0, 0.0, 1.0, 1.0, 1.0, NO_LOOP)
+            return Sea(weather, 0.0, np.zeros((2, 2, 1), np.uint8))
         lat, lon, hours = _axes(series, window, MAX_CELLS)
         return _fill(series, lat, lon, np.append(hours, 2 * hours[-1] - hours[-2]), fades=True)
 

@@ -46,13 +46,19 @@ _NAMES = {
     "KRPTK": "Pyeongtaek", "KRMOK": "Mokpo", "KRKUV": "Gunsan", "AUBTB": "Port Botany",
     "SHSHN": "Jamestown|Saint Helena", "CNZHA": "Zhanjiang", "CNNGB": "Ningbo|Ningbo-Zhoushan",
     "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT", "SCPOV": "Port Victoria|Victoria",
+    "VNHPH": "Haiphong|Hai Phong", "IDSUB": "Surabaya|Tanjung Perak", "MATNG": "Tangier|Tanger",
+    "DERSK": "Rostock|Warnemünde", "DKHLS": "Helsingør", "INVAD": "Vadinar", "MEBAR": "Bar",
+    "NLRTM": "Rotterdam|Europoort|Maasvlakte",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
     ("CNSHG", "Sanshan"): "", ("USRIC", "Richmond"): "USRCH",
 }  # fmt: skip
-_SECOND_CODES = {"CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM"}
+_SECOND_CODES = {
+    "CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM", "CNTAO": "CNQDG",
+    "CNYAN": "CNYSN", "JOAQB": "JOAQJ", "CSKOT": "MEKOT",
+}  # fmt: skip
 _MISSISSIPPI = {"USBTR", "USBUS", "USGDH", "USMAR", "USMSY", "USNEW", "USOST", "USPLQ"}
 _LEFT_OUT = {"GBWHG", "USAVO", "USDES", "USGRL", "USSTR"}
 """Inland towns that the source has at some other port."""
@@ -69,9 +75,10 @@ _MISPLACED = {
     "NRYAR": (166.92, -0.55), "PAMIT": (-79.88, 9.36), "PEATI": (-73.69, -16.23),
     "RELPT": (55.29, -20.93), "TCPLS": (-72.27, 21.74), "USPIT": (-80.00, 40.44),
     "VCCRP": (-61.25, 13.17), "VEGUA": (-64.63, 10.23), "VIPAX": (-64.77, 17.70),
+    "USSPT": (-82.63, 27.76),
 }  # fmt: skip
 """The (lon, lat) of ports that the source has at a namesake, or with a wrong sign or fraction."""
-_SECOND_ENTRIES = {"CNHKG"}
+_SECOND_ENTRIES = {"CNHKG", "CSBAR"}
 """Of ports that the source also has under their own code, and at their harbour."""
 _ADDED = (
     ("TOTBU", "Nuku'alofa|Tonga", "Tonga", -21.13, -175.18),
@@ -146,7 +153,11 @@ _ADDED = (
     ("JPSSB", "Sasebo", "Japan", 33.16, 129.71),
     ("PWROR", "Koror", "Palau", 7.33, 134.46),
     ("PFNHV", "Nuku Hiva", "French Polynesia", -8.92, -140.10),
-    ("", "Cape of Good Hope", "South Africa", -34.55, 18.40),
+    ("NOGNR", "Geiranger", "Norway", 62.10, 7.20),
+    ("DEPUT", "Puttgarden", "Germany", 54.51, 11.23),
+    ("HNRTB", "Roatán", "Honduras", 16.31, -86.55),
+    ("SAJUT", "Juaymah", "Saudi Arabia", 26.93, 50.04),
+    ("", "Cape of Good Hope|Good Hope", "South Africa", -34.55, 18.40),
     ("", "Cape Horn", "Chile", -56.15, -67.30),
 )
 
@@ -166,6 +177,7 @@ def convert(source: Path) -> None:
         names = dict.fromkeys([*_NAMES.get(code, shown).split("|"), about["name"]])
         coastal = not outline.contains(shapely.Point(lon, lat).buffer(_COASTAL_DEG))
         country = about["cty"].replace("_", " ").title().replace(" And ", " and ")
+        country = "Montenegro" if code in ("CSBAR", "CSKOT", "CSZEL") else country
         namesake = code.startswith("US") and about["name"] in abroad  # such as Oslo, Florida
         known = about["t"] == 1 or (coastal and not namesake)
         notable = int(known and code not in _SECOND_ENTRIES)

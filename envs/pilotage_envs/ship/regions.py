@@ -1,4 +1,4 @@
-"""What may follow a port's name: its country, or its state or province in North America."""
+"""What may follow a port's name: its country, or its state or province."""
 
 # The letters that its ports' codes begin with.
 _COUNTRIES = {
@@ -25,6 +25,12 @@ _STATES = {
         "bc|british columbia": (48.2, 56, -134, -122), "qc|quebec": (45, 52, -75, -57),
         "ns|nova scotia": (43.3, 47.1, -66.4, -59.6), "nb|new brunswick": (44.6, 48.1, -68, -63.7),
         "nl|newfoundland": (46.5, 60.5, -64, -52.5), "mb|manitoba": (56, 60, -95.5, -89),
+    },
+    "au": {
+        "wa|western australia": (-36, -13, 112, 129), "sa|south australia": (-38.2, -31, 129, 141),
+        "nt|northern territory": (-17, -10, 129, 138), "qld|queensland": (-28.17, -9, 138, 154),
+        "nsw|new south wales": (-37.5, -28.17, 149, 154), "vic|victoria": (-39.2, -37.5, 141, 150),
+        "tas|tasmania": (-44, -39.2, 143, 149),
     },
 }  # fmt: skip
 

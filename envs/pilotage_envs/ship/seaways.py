@@ -20,6 +20,7 @@ from pilotage_envs.ship.shore import (
     KM_PER_NM,
     MAX_MOVE_KM,
     WayOut,
+    in_place,
     is_shoaler,
     nearest_water,
     way_to,
@@ -31,6 +32,9 @@ from pilotage_envs.ship.warmup import compiling_if_slow
 THERE_NM = 0.01
 NEAR_NM = 20.0
 """A ship goes directly if that is within this of its ways to and from the open sea alone."""
+_MARGIN_NM = 0.6
+"""A ship that has cut a corner may be this far off the open sea. If it has a way on, it is not sent
+back."""
 _HOP_NM, _DETOUR = 300.0, 1.25
 """It also does so on a hop between inshore ends that the open sea would lengthen this much, unless
 that takes it over a shoal."""
@@ -123,6 +127,9 @@ class Seaways:
             return direct
         pairs = list(itertools.product(self.ways_out(start), backs))
         out, back = min(pairs, key=self._through_nm) if pairs[1:] else pairs[0]
+        here = in_place(start.point)
+        if 0 < out.nm < _MARGIN_NM and self._through_nm((here, back)) < np.inf:
+            out = here
         if (ends_nm := out.nm + back.nm) and (
             direct := self._direct(start, goal, ends_nm + NEAR_NM)
         ):

@@ -73,6 +73,7 @@ SHOALS = {
 # A line across each channel that a lock, a bridge, its depth or its tides closes to ocean ships.
 NARROWS = {
     "Strait of Canso": ((-61.5, 45.55), (-61.3, 45.73)),
+    "Hell Gate": ((-73.92, 40.88), (-73.84, 40.73)),
     "Kalmar Sound": ((16.15, 56.66), (16.55, 56.62)),
     "Bali Strait": ((114.3, -8.15), (114.6, -8.2)),
     "San Juanico Strait": ((124.8, 11.25), (125.15, 11.4)),

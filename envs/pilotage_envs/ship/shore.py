@@ -33,6 +33,10 @@ class WayOut(NamedTuple):
     nm: float
 
 
+def in_place(end: Vector) -> WayOut:
+    return WayOut(np.array([end]), end, 0.0)
+
+
 @functools.lru_cache(maxsize=1024)
 def way_to(chart: Chart, goal: Vector) -> Way:
     return chart.way_to(goal)
@@ -86,7 +90,7 @@ def ways_out(plain: Chart, chart: Chart, gateless: Chart, end: Vector) -> list[W
     `gateless` is the open `chart` with no passage closed.
     """
     if _at_sea(gateless, end):
-        return [WayOut(np.array([end]), end, 0.0)]
+        return [in_place(end)]
     way, shore, away_nm = _exits(plain, gateless, end)
     ways: list[WayOut] = []
     while len(shore) and len(ways) < _MOUTHS:
