@@ -53,12 +53,17 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
         return _fail(f"{where}{error.strerror or error}.", 2)
     except KeyboardInterrupt as interrupt:
         return _fail(str(interrupt) or "Interrupted.", 130)
-    text = json.dumps(answer.data, allow_nan=False, default=str) if arguments.json else answer.text
+    text = _as_json(answer.data) if arguments.json else answer.text
     try:
         print(text, flush=True)
     except BrokenPipeError:  # piped to `head`, say
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _as_json(data: Any) -> str:
+    """JSON has no infinity, so one is null."""
+    return json.dumps(json.loads(json.dumps(data, default=str), parse_constant=lambda _: None))
 
 
 @contextmanager

@@ -1,19 +1,16 @@
 """Settings as users write them: `KEY=VALUE` pairs, and dotted or nested keys."""
 
-import ast
-import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
+from pilotage.keywords import unboxed
 from pilotage_envs.errors import InputError
 from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml, read_mapping
 
 Values = dict[str, Any]
 """Settings by dotted key, such as `{"algo.lr": 3e-4}`."""
-_LITERAL = "!python "
 
 
 def read_pairs(pairs: Iterable[str]) -> Values:
@@ -26,12 +23,19 @@ def read_pairs(pairs: Iterable[str]) -> Values:
     return values
 
 
+def _is_group(key: str, value: Any) -> bool:
+    """Whether a value is more settings. An environment's keyword may be a dict that is not."""
+    if not (isinstance(value, Mapping) and all(isinstance(name, str) for name in value)):
+        return False
+    return not key.startswith("world.") or (bool(value) and not any("." in name for name in value))
+
+
 def _leaves(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in nested.items():
-        if isinstance(value, Mapping) and all(isinstance(name, str) for name in value):
+        if _is_group(f"{prefix}{key}", value):
             yield from _leaves(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", value
+            yield f"{prefix}{key}", unboxed(value)
 
 
 def flatten(nested: Mapping[str, Any]) -> Values:
@@ -66,22 +70,6 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def kept_exact(value: Any) -> Any:
-    """As text, if JSON would change it: that has no tuples, and only text for keys."""
-    with suppress(TypeError, ValueError, SyntaxError):
-        if json.loads(json.dumps(value)) != value == ast.literal_eval(repr(value)):
-            return _LITERAL + repr(value)
-    return value
-
-
-def restored(value: Any) -> Any:
-    """The inverse of `kept_exact`."""
-    if isinstance(value, str) and value.startswith(_LITERAL):
-        with suppress(TypeError, ValueError, SyntaxError):
-            return ast.literal_eval(value.removeprefix(_LITERAL))
-    return value
-
-
 def nest(values: Values) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in values.items():
@@ -94,6 +82,7 @@ def nest(values: Values) -> dict[str, Any]:
                 level[group] = {}
             level = level[group]
         # A heading with nothing under it, such as `world:`, leaves the group's defaults alone.
-        if value is not None or not isinstance(level.get(name), dict):
-            level[name] = value
+        empty = value is None or (isinstance(value, dict) and not value)
+        if not (empty and isinstance(level.get(name), dict)):
+            level[name] = dict(value) if type(value) is dict else value
     return nested

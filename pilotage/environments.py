@@ -98,9 +98,9 @@ def check_keyword(job: Job, key: str, values: Iterable[Any]) -> None:
             raise InputError(f"{key} cannot be searched: it changes the observations or actions.")
 
 
-def successes(info: dict[str, Any]) -> Array | None:
-    """Which episodes were just won, if the environment says so under either usual key."""
+def successes(info: dict[str, Any]) -> tuple[Array, Any] | None:
+    """Which episodes are won, if any environment says so under either usual key, and which say."""
     for key in _SUCCESS:
         if key in info:
-            return np.asarray(info[key], bool)
+            return np.asarray(info[key], bool), info.get(f"_{key}", True)
     return None

@@ -95,8 +95,8 @@ def _play(spec: EnvSpec, policy: Policy, settings: WorldSettings, count: int, se
         observations, rewards, terminated, truncated, info = batch.step(policy.act(observations))
         returns += live * rewards
         lengths += live
-        if (flags := successes(info)) is not None:
-            won[live] = flags[live]
+        if said := successes(info):
+            np.copyto(won, said[0], where=live & said[1])
         live &= ~(terminated | truncated)
         if not live.any():
             batch.close()

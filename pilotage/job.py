@@ -9,9 +9,10 @@ from typing import Any
 import gymnasium
 from pydantic import Field
 
-from pilotage.config import Values, flatten, kept_exact, nest, restored
+from pilotage.config import Values, flatten, nest
+from pilotage.keywords import kept_exact, restored
 from pilotage.recipe import Recipe
-from pilotage.registry import Keywords, import_from, recipe_for, trainer_for
+from pilotage.registry import Keywords, import_from, look_in, recipe_for, trainer_for
 from pilotage.remote.parcel import localised
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
@@ -29,7 +30,8 @@ class Curriculum(Settings):
 
 class Validation(Settings):
     times: int = Field(default=20, ge=1, le=10_000)
-    """How often the policy is judged, spread evenly over the budget. The best one is kept."""
+    """How often the policy is judged, spread evenly over the budget. The best one is kept. With
+    `--minutes`, some are skipped if they would take over a quarter of the time."""
     episodes: int | None = Field(default=None, ge=1, le=100_000)
     """On how many cases. By default, the world's own number."""
 
@@ -76,9 +78,10 @@ class Job:
         job.check()
         return job.replace(values=job.all_values())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """Only the fields: the settings are parsed again where they arrive, for the paths there."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return _arriving, (self.folder,), fields
 
     def at_stage(self, stage: int | None) -> Any:
         """The world's settings at a stage of its curriculum."""
@@ -166,6 +169,12 @@ class Job:
         """The world's registration, which workers get whole: they may never have seen it."""
         self.import_own_modules()
         return gymnasium.spec(self.recipe.env_id.rpartition(":")[2])
+
+
+def _arriving(folder: Path) -> Job:
+    """An empty job to unpickle into. From here on, the pickle may name the user's classes."""
+    look_in(folder)
+    return object.__new__(Job)
 
 
 def _plain(value: Any) -> Any:

@@ -38,13 +38,18 @@ def world_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(worlds.__path__)]
 
 
+def look_in(folder: Path | None) -> None:
+    """Let imports find the modules of `folder` and of the current one."""
+    for place in (folder, Path.cwd()):
+        if place and str(place) not in sys.path:
+            sys.path.append(str(place))  # last, so that a user's files shadow nothing
+
+
 def import_from(module: str, folder: Path | None = None) -> Any:
     """Import a module that is installed, or is in `folder` or the current one."""
     if not module or module.startswith("."):
         raise InputError(f"Cannot import {module!r}. Name the module, not its path: my_env:Name.")
-    for place in (folder, Path.cwd()):
-        if place and str(place) not in sys.path:
-            sys.path.append(str(place))  # last, so that a user's files shadow nothing
+    look_in(folder)
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,6 +74,7 @@ def ray_running(
         yield _enough(ray_internals.most_resources(), cpus, gpus)
         return
     quiet = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+    on_termination = signal.getsignal(signal.SIGTERM)
     try:
         if address is None:
             require_local(cpus, gpus)
@@ -97,6 +100,8 @@ def ray_running(
                 ray.init(address, runtime_env=there, **quiet)
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"No Ray cluster answers at {address}.") from error
+        if callable(on_termination) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_termination)  # Ray's own exits at once
         yield _enough(ray_internals.most_resources(), cpus, gpus)
     finally:
         ray.shutdown()

@@ -17,13 +17,21 @@ class EpisodeLog:
         self._so_far = np.zeros((2, count))  # the return and length of each unfinished episode
         self._terms: list[dict[str, Array]] = []
         self._wins: list[Array] = []
+        self._won: Array | None = None
+        """What each unfinished episode last said, once any has."""
 
     def copy_episodes(self, sources: slice, targets: slice) -> None:
         self._so_far[:, targets] = self._so_far[:, sources]
+        if self._won is not None:
+            self._won[targets] = self._won[sources]
 
     def record(self, info: dict[str, Any], ended: Array) -> None:
-        if (flags := successes(info)) is not None:
-            self._wins.append(flags & ended)
+        if said := successes(info):
+            self._won = np.zeros(len(ended), bool) if self._won is None else self._won
+            np.copyto(self._won, said[0], where=said[1])
+        if self._won is not None:
+            self._wins.append(self._won & ended)
+            self._won ^= self._wins[-1]
         if terms := info.get("reward_terms"):
             self._terms.append(terms)
 

@@ -16,6 +16,7 @@ from pilotage.ray_internals import OwnGradientExchange
 from pilotage.recipe import seed_for
 from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
+from pilotage_envs.errors import InputError
 
 
 def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -25,7 +26,8 @@ def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def thinned(observations: Any) -> Any:
     """Enough of them for their moments."""
-    return observations[:: len(observations) // 4096 * 2 + 1]
+    most = min(max((1 << 22) // math.prod(observations.shape[1:]), 1), 4096)
+    return observations[:: len(observations) // most * 2 + 1]
 
 
 class ArrayLearner(OwnGradientExchange, TorchLearner):
@@ -134,6 +136,12 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Take up a snapshot. Rates and other settings stay the job's."""
-        self.model.load_state_dict(snapshot["model"])
+        try:
+            self.model.load_state_dict(snapshot["model"])
+        except RuntimeError:
+            raise InputError(
+                "The checkpoint does not fit: the environment's spaces or the network have changed."
+                " Change them back, or start a new run."
+            ) from None
         self._adam.load_state_dict({**self._adam.state_dict(), "state": snapshot["adam"]})
         self.rng = np.random.default_rng([snapshot["seed"], self.rank])

@@ -21,6 +21,8 @@ from pilotage_envs.errors import NoAnswerError
 
 PATIENCE_S = 600.0
 """How long to wait for any runner to come back after all were lost."""
+_START_PATIENCE_S = 60.0
+"""The same where none has yet given a sample, as they would then most likely only fail again."""
 
 Sample = tuple[dict[str, Array], dict[str, float]]
 
@@ -82,7 +84,7 @@ class ArrayAlgorithm(Algorithm):
         self.stage: int | None = None
         self.progress, self.env_steps, self.rounds = 0.0, 0, 1
         self.curves: dict[str, float] = {}
-        self._slowest_s = 0.0
+        self._slowest_s, self._sampled = 0.0, False
         self.weights = self.on_learners(lambda learner: learner.weights())
         self._ordered: deque[str] = deque()
         """The tags of up to two orders that the workers have, the older first."""
@@ -158,19 +160,22 @@ class ArrayAlgorithm(Algorithm):
         group = self.env_runner_group
         if not self.config.num_env_runners:
             return [self.env_runner.sample(Order(self.weights, self.stage, self.env_steps))]
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + (PATIENCE_S if self._sampled else _START_PATIENCE_S)
         while time.monotonic() < deadline:
             if not self._ordered:
                 self._order()
             ready = group.fetch_ready_async_reqs(tags=self._ordered.popleft(), timeout_seconds=None)
             samples = [sample for _, sample in sorted(ready, key=lambda pair: pair[0])]
             for sample in samples:
-                if isinstance(sample, Exception):
+                if isinstance(sample, BaseException):
                     raise sample
             if samples:
+                self._sampled = True
                 return samples
             time.sleep(1)
             group.probe_unhealthy_env_runners(timeout_seconds=10)
+        if not self._sampled:
+            raise NoAnswerError("No worker could start. Try --workers 0, which may show why.")
         raise NoAnswerError(
             "Every worker was lost and none came back. Resume the run when they do."
         )

@@ -24,13 +24,12 @@ class ActionMap:
 
     def __init__(self, space: Any) -> None:
         self.discrete = isinstance(space, gymnasium.spaces.Discrete)
-        self.shape = space.shape
+        self.shape, self.dtype = space.shape, space.dtype
         self.size = int(space.n) if self.discrete else math.prod(space.shape)
         if self.discrete:
             self.start = int(space.start)
             return
-        self.whole = space.dtype.kind in "iu"
-        self.dtype = space.dtype
+        self.whole = space.dtype.kind in "iub"
         self.low, self.high = (
             _inside(space.low.ravel(), np.inf),
             _inside(space.high.ravel(), -np.inf),
@@ -43,22 +42,22 @@ class ActionMap:
 
     def __call__(self, actions: Array) -> Array:
         if self.discrete:
-            return actions + self.start
+            return (actions + self.start).astype(self.dtype, copy=False)
         scaled = np.minimum(np.maximum(self.middle + self.half * actions, self.low), self.high)
-        return (scaled.round().astype(self.dtype) if self.whole else scaled).reshape(
-            -1, *self.shape
-        )
+        scaled = scaled.round() if self.whole else scaled
+        return scaled.astype(self.dtype, copy=False).reshape(-1, *self.shape)
 
     def greedy(self, outputs: Tensor) -> Tensor:
         """The same for a network's best action, in operations that export to ONNX."""
         if self.discrete:
-            return outputs.argmax(dim=1) + self.start
+            return self._typed(outputs.argmax(dim=1) + self.start)
         middle, half, low, high = map(torch.tensor, (self.middle, self.half, self.low, self.high))
         scaled = (middle + half * outputs[:, : self.size]).maximum(low).minimum(high)
-        if self.whole:
-            unexportable = self.dtype.kind == "u" and self.dtype.itemsize > 1
-            scaled = scaled.round().to(getattr(torch, "int64" if unexportable else self.dtype.name))
-        return scaled.reshape(-1, *self.shape)
+        return self._typed(scaled.round() if self.whole else scaled).reshape(-1, *self.shape)
+
+    def _typed(self, actions: Tensor) -> Tensor:
+        unexportable = self.dtype.kind == "u" and self.dtype.itemsize > 1
+        return actions.to(getattr(torch, "int64" if unexportable else self.dtype.name))
 
 
 def _inside(bounds: Array, inwards: float) -> Array:

@@ -43,17 +43,20 @@ class Inputs(nn.Module):
     def __init__(self, space: gymnasium.Space, settings: Learning) -> None:
         super().__init__()
         self.shape = shape = tuple(space.shape or ())
-        self.categories, self.channels_last, self.scale = None, False, 1.0
+        self.categories, self.channels_last, self.scale, large = None, False, 1.0, False
         if isinstance(space, gymnasium.spaces.Discrete):
             self.shape = (int(space.n),)
             self.categories = (int(space.start), int(space.start) + int(space.n))
         elif settings.network is None and len(shape) == 3:
             self.channels_last = shape[2] <= 4 < shape[0]
             self.shape = (shape[2], *shape[:2]) if self.channels_last else shape
-            self.scale = 1 / 255 if np.all(getattr(space, "high", 1) == 255) else 1.0
+            low, high = getattr(space, "low", 0), getattr(space, "high", 1)
+            self.scale = 1 / 255 if np.all(high == 255) else 1.0
+            large = self.scale == 1 and bool(np.min(low) < -16 or np.max(high) > 16)
         elif settings.network is None:
             self.shape = (math.prod(shape),)
         normalise = settings.normalise_observations and len(self.shape) == 1 and not self.categories
+        normalise |= large and settings.normalise_images
         self.moments = Moments(self.shape) if normalise else None
         self.direct = len(shape) == 1 and not (normalise or settings.network)
         """Whether observations go straight to the first dense layer."""

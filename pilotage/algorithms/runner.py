@@ -152,7 +152,7 @@ class ArrayRunner(EnvRunner, Checkpointable):
             arrays, sums = self.sample(order)
             # Remote learners fetch their samples directly, and not by way of the driver.
             return ray.put(arrays) if self.job.learners else arrays, sums
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             error.add_note(traceback.format_exc())
             return error
 

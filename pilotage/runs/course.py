@@ -22,6 +22,8 @@ from pilotage_envs.files import write_whole
 
 CHECKPOINT_EVERY_S = 20.0
 PICTURE_EVERY_S = 60.0
+_MOST_VALIDATING = 0.25
+"""Of a budget in minutes. Validations are skipped to keep within it."""
 _SETTLE_S = 30.0
 """About how long Ray takes to declare a silent node dead."""
 
@@ -49,15 +51,17 @@ class _Course:
 
     def follow(self, budget: Budget) -> None:
         tally, over, times = self.tally, False, self.training.job.validation.times
-        progress = budget.progress(tally.env_steps, tally.seconds)
+        progress, rested_at = budget.progress(tally.env_steps, tally.seconds), 0.0
         while not over:
             self.means.add(self.training.step(progress))
             before, progress = progress, budget.progress(tally.env_steps, tally.seconds)
             over = progress >= 1 or tally.converged or self.watch.interrupted
             improved = False
             # By the budget and not the clock, so that a seed and steps fix the policy.
-            if over or int(progress * times) > int(before * times):
-                improved = self._validate()
+            due = int(progress * times) > int(before * times)
+            if over or (due and (budget.steps or tally.seconds >= rested_at)):
+                began, improved = tally.seconds, self._validate()
+                rested_at = began + (tally.seconds - began) / _MOST_VALIDATING
             if over or improved or time.monotonic() > self.saved + CHECKPOINT_EVERY_S:
                 self._save(improved)
             due = tally.seconds > self.logged[1] + 2 or progress > self.logged[2] + 0.01

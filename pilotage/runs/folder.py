@@ -17,6 +17,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pilotage.job import Job
+from pilotage.keywords import storable
 from pilotage.recipe import Recipe
 from pilotage.registry import recipe_for
 from pilotage.remote.storage import Mirror, is_uri
@@ -28,6 +29,8 @@ FORMAT = 1
 ORDERS = "study.json"
 _PACKAGES = ("pilotage", "ray", "torch", "gymnasium", "numba", "numpy", "onnxruntime")
 _JOB_FIELDS = ("algo_name", "values", "chosen", "seed", "workers", "learners", "gpus")
+_IMPLIED = {"algo.normalise_images": False}
+"""What held in a run that does not list a setting, where that is not the default."""
 
 
 class RunFolder:
@@ -135,12 +138,15 @@ class RunFolder:
         if job:
             self.record |= {name: getattr(job, name) for name in _JOB_FIELDS}
         self.record |= record
-        write_whole(self.path / "run.json", json.dumps(self.record, indent=1, default=str))
+        write_whole(self.path / "run.json", json.dumps(self.record, indent=1, default=storable))
 
     def job(self, recipe: Recipe | None = None) -> Job:
         folder = Path(self.record["folder"])
         recipe = recipe or recipe_for(self.record["world"], folder)
-        return Job(recipe, folder=folder, **{name: self.record[name] for name in _JOB_FIELDS})
+        job = Job(recipe, folder=folder, **{name: self.record[name] for name in _JOB_FIELDS})
+        known = {f"algo.{key}" for key in job.trainer.SETTINGS.dotted_keys()}
+        implied = {key: value for key, value in _IMPLIED.items() if key in known}
+        return job.replace(values=implied | job.values)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

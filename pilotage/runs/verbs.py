@@ -97,6 +97,11 @@ def search(
             raise InputError(f"{key} cannot be searched: all trials are judged alike.")
         if job.is_keyword(key):
             check_keyword(job, key, dimension.values)
+            if dimension.whole and dimension.values[1] - dimension.values[0] == 1:
+                raise InputError(
+                    f"{key} starts as a whole number, so only its range's ends would be tried."
+                    f" For fractions start it at {job.values[key]}.0, and otherwise write a choice."
+                )
     space = {key: {d.kind: d.values} for key, d in dimensions.items()}
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget

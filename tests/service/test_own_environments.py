@@ -13,6 +13,8 @@ from gymnasium.spaces import Box, Discrete
 
 import pilotage
 from pilotage.runs.board import read_curves
+from pilotage.runs.folder import RunFolder
+from pilotage.runs.training import Training
 from pilotage_envs.errors import InputError, NoAnswerError
 
 QUICK = {"algo.envs": 8, "algo.horizon": 16, "algo.lr": 0.01, "algo.minibatch": 64}
@@ -20,6 +22,7 @@ ACTIONS = {
     "whole": (Box(0, 5, (1,), np.int32), 4),
     "unsigned": (Box(0, 5, (1,), np.uint16), 4),
     "double": (Box(-0.1, 0.1, (1,), np.float64), 0.1),
+    "half": (Box(-1, 1, (1,), np.float16), 0.5),
     "open": (Box(5, np.inf, (1,)), 6),
 }
 
@@ -62,6 +65,36 @@ class Bright(gymnasium.Env):
         return np.zeros(2, "f"), float(action == self.side), True, False, {}
 
 
+class Layered(Bright):
+    observation_space = Box(0, 2000, (2, 3, 4))
+    action_space = Discrete(2, dtype=np.int32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.full((2, 3, 4), 1000 + 100 * self.side, "f"), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return np.full((2, 3, 4), 1000, "f"), *super().step(action)[1:]
+
+
+class Told(Bright):
+    """Succeeds once in each episode, and says so only then. It notes the keyword that it got."""
+
+    def __init__(self, given="the default", pay=0.0):
+        Told.given, self.pay = given, pay
+
+    def reset(self, *, seed=None, options=None):
+        found = super().reset(seed=seed)
+        self.left, self.wins_at = 5, self.np_random.integers(5)
+        return found
+
+    def step(self, action):
+        self.left -= 1
+        info = {"success": True} if self.left == self.wins_at else {}
+        return np.zeros(2, "f"), self.pay, not self.left, False, info
+
+
 class Linear(torch.nn.Linear):
     def __init__(self, shape, outputs):
         super().__init__(shape[0], outputs)
@@ -84,6 +117,8 @@ class FixedBatch(Linear):
 
 gymnasium.register("Rough-v0", Rough)
 gymnasium.register("Bright-v0", Bright)
+gymnasium.register("Layered-v0", Layered)
+gymnasium.register("Told-v0", Told)
 
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*The reward returned")
@@ -185,3 +220,85 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
     assert [group["runs"] for group in pilotage.report("runs")["groups"]] == [2]
     with pytest.raises(InputError, match="not a Pilotage report"):
         pilotage.report("runs", "runs/0/policy.onnx")
+
+
+@pytest.mark.parametrize(
+    ("given", "arrives"),
+    [
+        (np.False_, False),
+        ((np.int64(3), np.float32(0.5)), (3, 0.5)),
+        (np.eye(2, dtype="f"), np.eye(2, dtype="f")),
+        ({}, {}),
+        ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
+    ],
+)
+def test_a_keyword_is_the_same_in_training_resuming_and_evaluating(given, arrives):
+    for act in (
+        lambda: train("Told-v0", **{"world.given": given}),
+        lambda: pilotage.resume("run", steps=1),
+        lambda: pilotage.evaluate("Told-v0", "run"),
+    ):
+        act()
+        assert repr(Told.given) == repr(arrives)
+
+
+def test_a_keyword_that_cannot_be_stored_is_asked_for_and_not_made_text():
+    train("Told-v0", **{"world.given": len})
+    for act in (
+        lambda: pilotage.resume("run", steps=1),
+        lambda: pilotage.evaluate("Told-v0", "run"),
+    ):
+        with pytest.raises(InputError, match=r"function len.* could not store"):
+            act()
+    pilotage.evaluate("Told-v0", "run", settings={"world.given": abs})
+    assert Told.given is abs
+
+
+def test_success_that_is_told_once_counts():
+    assert train("Told-v0")["evaluation"]["success_rate"] == 1
+    assert {value for _, value in read_curves("run")["episodes/success"]} == {1}
+
+
+def test_three_dimensions_of_large_values_are_learned():
+    assert train("Layered-v0", steps=1500)["evaluation"]["mean_return"] == 1
+
+
+def test_a_run_from_before_images_were_standardised_goes_on_without():
+    first = train("Layered-v0", **{"algo.normalise_images": False})
+    run = RunFolder.open("run")
+    del run.record["values"]["algo.normalise_images"]
+    run.update()
+    assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
+
+
+def test_a_run_whose_spaces_have_changed_is_not_resumed(monkeypatch):
+    train("Bright-v0")
+    monkeypatch.setattr(Bright, "action_space", Discrete(3))
+    with pytest.raises(InputError, match="spaces or the network have changed"):
+        pilotage.resume("run", steps=1)
+
+
+def test_slow_validations_leave_most_of_the_minutes_to_training(monkeypatch):
+    def taking(seconds, method):
+        def timed(training, *arguments):
+            began, found = training.tally.seconds, method(training, *arguments)
+            training.tally.seconds = began + seconds
+            return found
+
+        return timed
+
+    monkeypatch.setattr(Training, "step", taking(3, Training.step))
+    monkeypatch.setattr(Training, "validate", taking(6, Training.validate))
+    pilotage.train("Bright-v0", settings=QUICK, minutes=1, workers=0, out="run")
+    assert len(read_curves("run")["validation/mean_return"]) == 4  # at 3, 27 and 51 s, and the end
+
+
+def test_a_range_that_would_give_only_its_ends_is_refused():
+    with pytest.raises(InputError, match=r"start it at 1\.0"):
+        pilotage.search("Told-v0", None, None, {"world.pay": 1}, {"world.pay": {"uniform": [0, 1]}})
+
+
+def test_an_infinite_return_is_null_in_json(command):
+    train("toy_worlds:Echo-v0")
+    figures = command("evaluate", "toy_worlds:Echo-v0", "--policy", "run", "--set=world.gain=-.inf")
+    assert figures["mean_return"] is None

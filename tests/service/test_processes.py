@@ -44,7 +44,7 @@ def alive(processes):
     return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_stopping_leaves_a_policy_and_no_ray(number):
     with running("train", "CartPole-v1", "--steps", 1e6, "--workers", 1, "--out", "run") as process:
         wait_for(Path("run/policy.onnx").exists, process)
@@ -53,12 +53,26 @@ def test_stopping_leaves_a_policy_and_no_ray(number):
         # A terminal sends Ctrl-C to the whole group.
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         _, error = process.communicate(timeout=60)
-    if number == signal.SIGINT:
+    if number != signal.SIGKILL:
         assert process.returncode == 130
         assert error.strip().endswith("pilotage resume run")
     assert Policy.load("run").act([0, 0, 0, 0]) in (0, 1)
     # After a kill, two of Ray's agents take a minute to notice.
-    wait_for(lambda: not alive(children), seconds=15 if number == signal.SIGINT else 120)
+    wait_for(lambda: not alive(children), seconds=120 if number == signal.SIGKILL else 15)
+
+
+def test_a_run_with_a_worker_resumes_from_another_folder(monkeypatch):
+    Path("mine.py").write_text(
+        "import gymnasium, toy_worlds\n"
+        "class Mine(toy_worlds.Echo): pass\n"
+        "gymnasium.register('Mine-v0', Mine, max_episode_steps=4)\n"
+    )
+    with running("train", "mine:Mine-v0", "--steps", 1, "--workers", 0, "--out", "run") as process:
+        first = json.loads(process.communicate(timeout=120)[0])
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    with running("resume", "../run", "--steps", 1, "--workers", 1) as process:
+        assert json.loads(process.communicate(timeout=120)[0])["env_steps"] > first["env_steps"]
 
 
 def test_two_runs_at_once_give_the_same_policy():

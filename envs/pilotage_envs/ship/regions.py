@@ -6,7 +6,7 @@ _COUNTRIES = {
     "gb": "uk|england|scotland|wales|northern ireland", "nl": "holland|the netherlands",
 }  # fmt: skip
 # Rough, model-made boxes round the coastal parts: south, north, west and east.
-_STATES = {
+_STATES: dict[str, dict[str, tuple[float, ...]]] = {
     "us": {
         "me|maine": (43.07, 47.5, -71, -66.9), "nh|new hampshire": (42.8, 43.3, -71.2, -70.6),
         "ma|massachusetts": (41.2, 42.9, -71.3, -69.9), "ri|rhode island": (41.1, 42, -71.9, -71.1),
