@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from pilotage.algorithms.dense import MOST_OUTPUTS, Dense
+from pilotage.algorithms.folded import Folded, Reflection
 from pilotage.algorithms.settings import Learning
 from pilotage.registry import find
 from pilotage_envs.batch import Array
@@ -90,6 +91,9 @@ class Stack(nn.Sequential):
 class Perceptron(Stack):
     """Linear layers with one kind of activation between them, and perhaps a `Dueling` last."""
 
+    reflection: Reflection | None = None
+    """That of its inputs, if its weights are tied and it is to be worked out as `Folded`."""
+
     @functools.cached_property
     def parts(self) -> list[Tensor]:
         return list(self.parameters())
@@ -105,7 +109,9 @@ class Perceptron(Stack):
         return (self.tanh, *widths) if widths and outputs <= MOST_OUTPUTS else None
 
     @functools.cached_property
-    def _dense(self) -> Dense:
+    def _dense(self) -> Dense | Folded:
+        if self.reflection:
+            return Folded(self.parts, self.tanh, self.reflection)
         return Dense([self.parts], self.tanh)
 
     @functools.cached_property

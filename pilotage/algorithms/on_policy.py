@@ -19,7 +19,7 @@ from pilotage.algorithms.passes import ByHand
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage.algorithms.sifting import sift
 from pilotage.algorithms.surrogate import Batch, Surrogate, standardised
-from pilotage.algorithms.symmetry import Twins, mirror_of
+from pilotage.algorithms.symmetry import Twins, fold_networks, mirror_of
 from pilotage.job import Job
 from pilotage.startup import local_cpus
 from pilotage_envs.batch import Array
@@ -45,6 +45,10 @@ def advantages(
 
 class OnPolicyRunner(ArrayRunner):
     """Also works out values and advantages, to take that load off the learner."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        fold_networks(self.job, self.module)
 
     def pairs_up(self) -> bool:
         able = hasattr(self.env, "copy_episodes") and not self.module.actions.discrete
@@ -128,6 +132,7 @@ def _joined(parts: list[dict[str, Array]], key: str) -> Array:
 class OnPolicyLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
+        fold_networks(self.job, self.model)
         self.surrogate = Surrogate(self.model, self.device)
         mirror = mirror_of(self.job, self.model)
         self._twins = Twins(self.model, mirror, self.device) if mirror else None

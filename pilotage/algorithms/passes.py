@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pilotage.algorithms.dense import Dense
+from pilotage.algorithms.folded import Folded
 from pilotage.algorithms.networks import Perceptron
 from pilotage_envs.batch import Array
 
@@ -37,21 +38,22 @@ class ByAutograd:
         return torch.cat([gradient.reshape(-1) for gradient in found])
 
 
+def _joint(networks: Sequence[Perceptron], views: dict[Any, Tensor]) -> Dense | Folded:
+    first, gradients = networks[0], [[views[part] for part in net.parts] for net in networks]
+    if first.reflection:
+        return Folded(first.parts, first.tanh, first.reflection, gradients[0])
+    return Dense([net.parts for net in networks], first.tanh, gradients)
+
+
 class ByHand:
     """For perceptrons on the CPU, with one product for all that have the same hidden layers."""
 
     def __init__(self, networks: Sequence[Perceptron], parts: list[Any]) -> None:
         vector = torch.zeros(sum(part.numel() for part in parts))
         self._networks, self._vector, views = networks, vector.numpy(), _views_of(vector, parts)
-        alike = len({net.kind for net in networks}) == 1
-        self._groups = [
-            Dense(
-                [net.parts for net in group],
-                group[0].tanh,
-                [[views[part] for part in net.parts] for net in group],
-            )
-            for group in ([networks] if alike else [[net] for net in networks])
-        ]
+        alike = len({net.kind for net in networks}) == 1 and not networks[0].reflection
+        groups = [networks] if alike else [[net] for net in networks]
+        self._groups = [_joint(group, views) for group in groups]
 
     def forward(self, x: Tensor) -> list[Array]:
         found = [outputs for group in self._groups for outputs in group.forward(x)]

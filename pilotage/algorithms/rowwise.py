@@ -14,6 +14,8 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
 
 F: Any = np.float32
+ROOT_HALF = F(0.5**0.5)
+_ROWS_AT_ONCE = 16
 
 
 def _read(value: Any) -> Any:
@@ -49,14 +51,24 @@ def _tanh(x: Any) -> Any:
     return x * (F(1) + s * above) / (F(1) + s * below)
 
 
+@inlined
+def _activated(tanh: bool, x: Any) -> Any:
+    rectified = F(0) if x < F(0) else x
+    return _tanh(x) if tanh else rectified
+
+
+@inlined
+def _steepness(tanh: bool, y: Any) -> Any:
+    """The activation's, where it gave `y`."""
+    return F(1) - y * y if tanh else F(y > F(0))
+
+
 @kernel
 def activate(tanh: bool, values: Array, bias: Array) -> None:
     """Add the bias and take the tanh or else the ReLU, in place."""
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            total = _read(values[i, j]) + bias[j]
-            rectified = F(0) if total < F(0) else total
-            values[i, j] = _like(_tanh(total) if tanh else rectified, values[i, j])
+            values[i, j] = _like(_activated(tanh, _read(values[i, j]) + bias[j]), values[i, j])
 
 
 @kernel
@@ -64,8 +76,7 @@ def back_through(tanh: bool, values: Array, slopes: Array, bias_gradient: Array)
     """Take `slopes` back through the activation that gave `values`, and add up their columns."""
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            y, slope = _read(values[i, j]), _read(slopes[i, j])
-            slope *= F(1) - y * y if tanh else F(y > F(0))
+            slope = _read(slopes[i, j]) * _steepness(tanh, _read(values[i, j]))
             bias_gradient[j] += slope
             slopes[i, j] = _like(slope, slopes[i, j])
 
@@ -94,3 +105,51 @@ def back_through_narrow(
                 of_weight[k, j] += slope * _read(values[i, j])
                 so_far = _read(slopes[i, j]) if k else F(0)
                 slopes[i, j] = _like(so_far + slope * weight[k, j], slopes[i, j])
+
+
+@kernel
+def fold(rows: Array, sources: Array, shares: Array, sides: Array) -> None:
+    """Write the even and odd parts of as many `rows` as `sides` has room for."""
+    even, odd = sides[0], sides[1]
+    for first in range(0, len(even), _ROWS_AT_ONCE):
+        for k in range(len(sources)):
+            left, right = sources[k, 0], sources[k, 1]
+            a, b, c, d = shares[k, 0], shares[k, 1], shares[k, 2], shares[k, 3]
+            for i in range(np.uint64(first), np.uint64(min(first + _ROWS_AT_ONCE, len(even)))):
+                x, y = rows[i, left], rows[i, right]
+                even[i, k], odd[i, k] = a * x + b * y, c * x + d * y
+
+
+@kernel
+def unfold(sides: Array, sources: Array, shares: Array, rows: Array) -> None:
+    """The inverse of `fold`, added to `rows`."""
+    for i in range(sides.shape[1]):
+        for k in range(len(sources)):
+            even, odd = sides[0, i, k], sides[1, i, k]
+            rows[i, sources[k, 0]] += shares[k, 0] * even + shares[k, 2] * odd
+            rows[i, sources[k, 1]] += shares[k, 1] * even + shares[k, 3] * odd
+
+
+@kernel
+def activate_twins(tanh: bool, sides: Array, bias: Array) -> None:
+    """As `activate`, for a folded layer."""
+    even, odd = sides[0], sides[1]
+    for i in range(len(even)):
+        for j in range(even.shape[1]):
+            shared = even[i, j] + bias[j]
+            own, twin = _activated(tanh, shared + odd[i, j]), _activated(tanh, shared - odd[i, j])
+            even[i, j], odd[i, j] = ROOT_HALF * (own + twin), ROOT_HALF * (own - twin)
+
+
+@kernel
+def back_through_twins(tanh: bool, sides: Array, slopes: Array, bias_gradient: Array) -> None:
+    """As `back_through`, for a folded layer."""
+    even, odd, of_even, of_odd = sides[0], sides[1], slopes[0], slopes[1]
+    for i in range(len(even)):
+        for j in range(even.shape[1]):
+            own = _steepness(tanh, ROOT_HALF * (even[i, j] + odd[i, j]))
+            twin = _steepness(tanh, ROOT_HALF * (even[i, j] - odd[i, j]))
+            own *= ROOT_HALF * (of_even[i, j] + of_odd[i, j])
+            twin *= ROOT_HALF * (of_even[i, j] - of_odd[i, j])
+            of_even[i, j], of_odd[i, j] = own + twin, own - twin
+            bias_gradient[j] += own + twin

@@ -1,13 +1,15 @@
 """Networks that treat a situation and its mirror image alike, so that each sample teaches both.
 
 The second half of each hidden layer is the mirror image of the first. That ties the weights in
-pairs and costs no arithmetic: they start equal, and each pair gets the mean of its two gradients.
+pairs: they start equal, and each pair gets the mean of its two gradients.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pilotage.algorithms.folded import twin_units
+from pilotage.algorithms.hardware import CPU, is_low
 from pilotage.algorithms.modules import ActorCritic
 from pilotage.algorithms.passes import learned_parts
 from pilotage.job import Job
@@ -34,7 +36,7 @@ class Twins:
                 if layer is layers[-1]:
                     row_signs[: len(turned)] = turned
                 else:
-                    rows = np.roll(rows, len(rows) // 2)
+                    rows, row_signs = twin_units(layer.out_features)
                 weights, biases = places[layer.weight], places[layer.bias]
                 twins[weights], twins[biases] = weights[rows][:, columns], biases[rows]
                 ratios[weights], ratios[biases] = np.outer(row_signs, column_signs), row_signs
@@ -57,3 +59,10 @@ def mirror_of(job: Job, model: ActorCritic) -> Mirror | None:
     even = not any(width % 2 for width in (*options.hidden, *(options.value_hidden or ())))
     wanted = options.mirror and plain and even
     return job.recipe.mirror(job.world) if wanted and job.recipe.mirror else None
+
+
+def fold_networks(job: Job, model: ActorCritic) -> None:
+    """Have any that are tied use half the arithmetic, unless bfloat16 makes that cheap anyway."""
+    if (mirror := mirror_of(job, model)) and not is_low(job.algo.precision, CPU):
+        for network in filter(None, (model.net, model.critic)):
+            network.reflection = mirror[:2]

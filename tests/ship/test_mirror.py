@@ -3,7 +3,10 @@ import gymnasium
 import numpy as np
 import pytest
 import shapely
+import torch
 
+from pilotage.algorithms.passes import ByAutograd, ByHand, learned_parts
+from pilotage.algorithms.symmetry import Twins
 from pilotage.job import Job
 from pilotage.runs.training import Training
 from pilotage_envs.ship.fan import mirror
@@ -36,9 +39,34 @@ def asymmetry(algo="ppo", preset=None, **settings):
     return abs(act(seen[:, sources] * signs) - act(seen) * action_signs).max() / act(seen).std()
 
 
+@pytest.mark.parametrize("precision", ["auto", "float32"])
 @pytest.mark.parametrize(("algo", "preset"), [("ppo", None), ("a2c", "eco"), ("reinforce", None)])
-def test_a_policy_steers_a_mirror_image_the_other_way(algo, preset):
-    assert asymmetry(algo, preset) < 1e-3
+def test_a_policy_steers_a_mirror_image_the_other_way(algo, preset, precision):
+    assert asymmetry(algo, preset, precision=precision) < 1e-3
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize(("preset", "critic"), [(None, None), ("eco", [6]), (None, [2, 4, 8])])
+def test_folded_networks_give_autograds_outputs_and_gradients(preset, critic, activation):
+    algo = {"envs": 16, "precision": "float32", "activation": activation, "hidden": [8, 6]}
+    job = Job.resolve("ship", "ppo", preset, {"algo": {**algo, "value_hidden": critic}})
+    model = Training(job).trainer.algorithm.env_runner.module
+    networks, parts = [model.net, model.critic], learned_parts(model)
+    assert all(net.reflection for net in networks)
+    vector = torch.nn.utils.parameters_to_vector(parts).detach()
+    torch.nn.utils.vector_to_parameters(vector, parts)
+    twins, random = Twins(model, mirror(job.world), vector.device), torch.manual_seed(0)
+    ways = [way(networks, parts) for way in (ByHand, ByAutograd)]
+    for rows in (50, 33, 50):  # room is kept from pass to pass, while the weights change
+        twins.tie(vector.normal_(std=0.3, generator=random))
+        x, found = torch.randn(rows, *model.inputs.shape, generator=random), []
+        for way in ways:
+            outputs = way.forward(x)
+            slopes = [np.cos(np.arange(y.size, dtype="f")).reshape(y.shape) for y in outputs]
+            gradients = twins.mean(way.gradient(slopes)).split([part.numel() for part in parts])
+            found.append([*map(torch.from_numpy, outputs), *gradients])
+        for ours, theirs in zip(*found, strict=True):
+            assert (ours - theirs).norm() <= 1e-5 * theirs.norm() + 1e-6
 
 
 @pytest.mark.parametrize(
