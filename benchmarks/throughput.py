@@ -55,29 +55,31 @@ def world_alone(job: Job) -> Stepper:
 
 
 def products_alone(job: Job) -> Stepper:
-    """The matrix products of a PPO step, on one core: acting, valuing, and each epoch's."""
+    """The hidden layers' products in a PPO step, on one core: acting, valuing, and each epoch's."""
     import torch
 
-    from pilotage.algorithms.hardware import precision_for
+    from pilotage.algorithms.hardware import CPU, is_low, multiply, operand, use_threads
 
-    torch.set_num_threads(1)
+    use_threads(1)
     options, shape = job.algo, spaces_of(job)[0].shape
-    with precision_for(options.precision, torch.device("cpu"))():
-        dtype = (torch.ones(1, 1) @ torch.ones(1, 1)).dtype
-    widths, products = (*shape, *options.hidden, 1), []
+    dtype, sides = (torch.bfloat16, 1) if is_low(options.precision, CPU) else (torch.float32, 2)
+
+    def matrix(rows: int, columns: int) -> Any:
+        """In float32 the mirror makes it two of half the size."""
+        return operand(torch.randn(sides, rows, columns).to(dtype))
+
+    products, kept = [], round(options.keep * options.minibatch)
+    widths = [width // sides for width in (*shape, *options.hidden)]
     for layer, (before, after) in enumerate(itertools.pairwise(widths)):
-        x, w, y = map(
-            torch.randn, [(options.minibatch, before), (before, after), (options.minibatch, after)]
-        )
-        products.append((x, w))  # acting is in full precision
-        x, w, y = (part.to(dtype) for part in (x, w, y))
-        products.append((x, w))
-        x, y = (part[: round(options.keep * len(part))] for part in (x, y))
-        products += [(x, w), (x.T, y), *[(y, w.T)] * (layer > 0)] * 2 * options.epochs
+        w, of_w = matrix(before, after), matrix(before, after)
+        products += [(matrix(options.minibatch, before), w, matrix(options.minibatch, after))] * 2
+        x, y, found = matrix(kept, before), matrix(kept, after), matrix(kept, after)
+        back = [(y, w.mT, matrix(kept, before))] * (layer > 0)
+        products += [(x, w, found), (x.mT, y, of_w), *back] * 2 * options.epochs
 
     def step() -> float:
-        for a, b in products:
-            torch.mm(a, b)
+        for operands in products:
+            multiply(*operands)
         return options.minibatch
 
     return step

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pilotage.algorithms import rowwise
-from pilotage.algorithms.hardware import bits_of
+from pilotage.algorithms.hardware import bits_of, multiply, operand
 from pilotage_envs.batch import Array
 
 MOST_OUTPUTS = 16
@@ -28,10 +28,11 @@ class _Stacked:
 
     def __init__(self, parts: Sequence[Tensor], dtype: torch.dtype) -> None:
         if len(parts) == 1 and dtype == torch.float32 and parts[0].is_contiguous():
-            self.whole, self._copies = parts[0][None], []
+            whole, self._copies = parts[0][None], []
         else:
-            self.whole = torch.empty(len(parts), *parts[0].shape, dtype=dtype)
-            self._copies = list(zip(self.whole, parts, strict=True))
+            whole = torch.empty(len(parts), *parts[0].shape, dtype=dtype)
+            self._copies = list(zip(whole, parts, strict=True))
+        self.whole = operand(whole)
 
     def gather(self) -> None:
         for own, part in self._copies:
@@ -46,8 +47,8 @@ class _Rows:
     """Room for (network, row, column), in the views that products and kernels take."""
 
     def __init__(self, count: int, rows: int, width: int, dtype: torch.dtype) -> None:
-        self.whole = torch.empty(count, rows, width, dtype=dtype)
-        self.turned, self.each = self.whole.mT, list(bits_of(self.whole))
+        room = torch.empty(count, rows, width, dtype=dtype)
+        self.whole, self.turned, self.each = operand(room), operand(room.mT), list(bits_of(room))
 
 
 @functools.lru_cache(maxsize=16)
@@ -87,13 +88,14 @@ class Dense:
         self._gradients = [[part.numpy() for part in own] for own in gradients]
         self._pass_for = functools.lru_cache(3)(functools.partial(_Pass, weights, gradients))
 
+    @np.errstate(all="ignore")  # a run that diverges is told so by its weights
     def forward(self, x: Tensor) -> list[Array]:
-        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        dtype = torch.bfloat16 if (low := torch.is_autocast_enabled("cpu")) else torch.float32
         self._last = last = self._pass_for(rows := x.shape[0], dtype)
-        self._inputs = before = x.to(dtype).expand(len(self._weights), -1, -1)
+        self._inputs = before = x.to(dtype).expand(len(self._weights), -1, -1) if low else x.numpy()
         for layer, after in enumerate(last.values):
             last.weights[layer].gather()
-            torch.bmm(before, last.turned[layer], out=after.whole)
+            multiply(before, last.turned[layer], after.whole)
             for values, own in zip(after.each, self._weights, strict=True):
                 rowwise.activate(self._tanh, values, own[2 * layer + 1])
             before = after.whole
@@ -102,6 +104,7 @@ class Dense:
             rowwise.narrow(values, own[-2], own[-1], found)
         return outputs
 
+    @np.errstate(all="ignore")
     def backward(self, given: Sequence[Array]) -> None:
         """From a loss's slopes at the outputs of the last `forward`, adding to zeroed gradients.
 
@@ -121,8 +124,8 @@ class Dense:
                 )
             if layer:
                 before, earlier = last.values[layer - 1].whole, last.slopes[layer - 1].whole
-                torch.bmm(slopes.turned, before, out=last.gradients[layer].whole)
-                torch.bmm(slopes.whole, last.weights[layer].whole, out=earlier)
+                multiply(slopes.turned, before, last.gradients[layer].whole)
+                multiply(slopes.whole, last.weights[layer].whole, earlier)
             else:
-                torch.bmm(self._inputs.mT, slopes.whole, out=last.gradients[0].whole)
+                multiply(self._inputs.mT, slopes.whole, last.gradients[0].whole)
             last.gradients[layer].scatter()

@@ -7,7 +7,6 @@ first half of its rows stands for all: a unit's input is even + odd, and its twi
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -41,24 +40,15 @@ def _fold_of(sources: Array, signs: Array) -> tuple[Array, Array]:
     return table[:, :2].astype(np.uint32), table[:, 2:].astype(np.float32)
 
 
-class _Sides(NamedTuple):
-    """(even or odd, row, column), in the views that products and kernels take."""
-
-    whole: Tensor
-    turned: Tensor
-    array: Array
-
-    @classmethod
-    @torch.inference_mode(False)
-    def of(cls, rows: int, columns: int) -> _Sides:
-        whole = torch.zeros(2, rows, columns)
-        return cls(whole, whole.mT, whole.numpy())
+def _sides(rows: int, columns: int) -> Array:
+    """Room for (even or odd, row, column). Torch's starts on a line of the cache."""
+    return torch.empty(2, rows, columns).numpy()
 
 
 @functools.lru_cache(maxsize=16)
-def _slopes_at(layer: int, rows: int, columns: int) -> _Sides:
+def _slopes_at(layer: int, rows: int, columns: int) -> Array:
     """Networks share these, as `Dense`'s do."""
-    return _Sides.of(rows, columns)
+    return _sides(rows, columns)
 
 
 class Folded:
@@ -81,41 +71,41 @@ class Folded:
         self._folds = [_fold_of(*one) for one in (reflection, *map(twin_units, widths))]
         columns = [len(sources) for sources, _ in self._folds]
         shapes = list(zip([*columns[1:], outputs], columns, strict=True))
-        self._weights = [_Sides.of(*shape) for shape in shapes]
+        self._weights = [_sides(*shape) for shape in shapes]
         # Turned, as a product is the quicker for having the round width along its rows.
-        self._of_hidden = [_Sides.of(*shape[::-1]) for shape in shapes[:-1]]
-        self._rooms = functools.lru_cache(3)(lambda rows: [_Sides.of(rows, n) for n in columns])
+        self._of_hidden = [_sides(*shape[::-1]) for shape in shapes[:-1]]
+        self._rooms = functools.lru_cache(3)(lambda rows: [_sides(rows, n) for n in columns])
         self._nothing = np.zeros(outputs, np.float32)
 
+    @np.errstate(all="ignore")  # a run that diverges is told so by its weights
     def forward(self, x: Tensor) -> list[Array]:
         self._values = values = self._rooms(rows := x.shape[0])
-        rowwise.fold(np.ascontiguousarray(x.numpy()), *self._folds[0], values[0].array)
+        rowwise.fold(np.ascontiguousarray(x.numpy()), *self._folds[0], values[0])
         for part, fold, weights in zip(self._parts[::2], self._folds, self._weights, strict=True):
-            rowwise.fold(part, *fold, weights.array)
+            rowwise.fold(part, *fold, weights)
         for layer, after in enumerate(values[1:]):
-            torch.bmm(values[layer].whole, self._weights[layer].turned, out=after.whole)
-            rowwise.activate_twins(self._tanh, after.array, self._parts[2 * layer + 1])
+            np.matmul(values[layer], self._weights[layer].mT, out=after)
+            rowwise.activate_twins(self._tanh, after, self._parts[2 * layer + 1])
         found = np.empty((2, rows, len(self._nothing)), np.float32)
         biases = self._parts[-1], self._nothing
-        for side in zip(values[-1].array, self._weights[-1].array, biases, found, strict=True):
+        for side in zip(values[-1], self._weights[-1], biases, found, strict=True):
             rowwise.narrow(*side)
         return [found[0] + found[1]]
 
+    @np.errstate(all="ignore")
     def backward(self, given: Sequence[Array]) -> None:
         values, outer = self._values, np.ascontiguousarray(given[0], np.float32)
-        slopes = [_slopes_at(layer, *one.array.shape[1:]) for layer, one in enumerate(values[1:])]
-        of_last = np.zeros_like(self._weights[-1].array)
+        slopes = [_slopes_at(layer, *one.shape[1:]) for layer, one in enumerate(values[1:])]
+        of_last = np.zeros_like(self._weights[-1])
         for side, of_bias in enumerate((self._gradients[-1], self._nothing.copy())):
-            last = values[-1].array[side], self._weights[-1].array[side]
-            rowwise.back_through_narrow(
-                *last, outer, slopes[-1].array[side], of_last[side], of_bias
-            )
+            last = values[-1][side], self._weights[-1][side]
+            rowwise.back_through_narrow(*last, outer, slopes[-1][side], of_last[side], of_bias)
         for layer in reversed(range(len(slopes))):
             own, of_bias = slopes[layer], self._gradients[2 * layer + 1]
-            rowwise.back_through_twins(self._tanh, values[layer + 1].array, own.array, of_bias)
-            torch.bmm(values[layer].turned, own.whole, out=self._of_hidden[layer].whole)
+            rowwise.back_through_twins(self._tanh, values[layer + 1], own, of_bias)
+            np.matmul(values[layer].mT, own, out=self._of_hidden[layer])
             if layer:
-                torch.bmm(own.whole, self._weights[layer].whole, out=slopes[layer - 1].whole)
-        found = [*(one.array.mT for one in self._of_hidden), of_last]
+                np.matmul(own, self._weights[layer], out=slopes[layer - 1])
+        found = [*(one.mT for one in self._of_hidden), of_last]
         for sides, fold, part in zip(found, self._folds, self._gradients[::2], strict=True):
             rowwise.unfold(sides, *fold, part)

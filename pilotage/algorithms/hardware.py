@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 import torch
 from torch import Tensor
 
@@ -29,6 +30,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
+def use_threads(count: int) -> None:
+    """For torch's products and NumPy's."""
+    torch.set_num_threads(count)
+    threadpoolctl.threadpool_limits(count, "blas")
+
+
 def second_thread() -> ThreadPoolExecutor:
     """For torch's products, which let go of the GIL."""
     return ThreadPoolExecutor(1, "products", torch.set_num_threads, (torch.get_num_threads(),))
@@ -45,6 +52,16 @@ def as_tensor(array: Array, device: torch.device) -> Tensor:
 def bits_of(tensor: Tensor) -> Array:
     """A view for NumPy, in which bfloat16 is int16."""
     return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def operand(tensor: Tensor) -> Any:
+    """A view for `multiply`."""
+    return tensor if tensor.dtype == torch.bfloat16 else tensor.numpy()
+
+
+def multiply(a: Any, b: Any, out: Any) -> None:
+    """Stacks of matrices. NumPy has AVX-512 on AMD's processors too, and so twice torch's speed."""
+    (np.matmul if isinstance(out, np.ndarray) else torch.bmm)(a, b, out=out)
 
 
 def precision_for(setting: str, device: torch.device) -> Callable[[], AbstractContextManager[Any]]:

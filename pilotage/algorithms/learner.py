@@ -9,7 +9,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from torch import Tensor
 
-from pilotage.algorithms.hardware import keep_freed_memory, precision_for
+from pilotage.algorithms.hardware import keep_freed_memory, precision_for, use_threads
 from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.passes import learned_parts
 from pilotage.ray_internals import OwnGradientExchange
@@ -37,7 +37,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self.job = self.config.job
         self.settings = self.job.algo
         self.job.import_own_modules()
-        torch.set_num_threads(max(self.settings.threads, self._idle_cpus()))
+        use_threads(max(self.settings.threads, self._idle_cpus()))
         torch.manual_seed(seed_for("train", self.job.seed))  # the same weights on every learner
         keep_freed_memory()
         super().build()

@@ -15,7 +15,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 from torch import Tensor
 
 from pilotage.algorithms.episodes import EpisodeLog
-from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory
+from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory, use_threads
 from pilotage.algorithms.pairs import FIRST, SECOND
 from pilotage.environments import make_batch
 from pilotage.recipe import seed_for
@@ -56,7 +56,7 @@ class ArrayRunner(EnvRunner, Checkpointable):
         self.job = job = config.job
         self.settings = job.algo
         if self.worker_index:
-            torch.set_num_threads(1)
+            use_threads(1)
             keep_freed_memory()
             job.import_own_modules()
         shares = max(self.num_workers, 1)
