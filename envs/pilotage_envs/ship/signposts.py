@@ -8,11 +8,11 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import compiled, inlined, prefetch
 from pilotage_envs.ship.coast import Coast, in_sight
 from pilotage_envs.ship.corners import SIDE, Corners, may_turn_at
-from pilotage_envs.ship.lanes import U
+from pilotage_envs.ship.lanes import F, U
 from pilotage_envs.ship.sphere import cube_cell, row, toward
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way
 
-_BUCKET_NM, _BUCKETS = 2.0, 8192  # they are used round and round, and span the longest link
+_BUCKET_NM, _BUCKETS = 64.0, 256  # they are used round and round, and span the longest link
 
 
 class Links(NamedTuple):
@@ -25,21 +25,21 @@ class Links(NamedTuple):
 
 @inlined
 def _unqueue(queue: Array, i: int) -> None:
-    """Each bucket is a ring of corners and one head. A row is the items before and after one."""
-    before, after = queue[i, 0], queue[i, 1]
+    """Each bucket is a ring of corners and one head. A row is the items before and after one, and
+    a corner in no bucket is a ring of its own."""
+    before, after = queue[U(i), 0], queue[U(i), 1]
     queue[U(before), 1], queue[U(after), 0] = after, before
-    queue[i, 0] = queue[i, 1] = i
+    queue[U(i), 0] = queue[U(i), 1] = i
 
 
 @inlined
 def _post(signs: Array, queue: Array, i: int, to_go_nm: float, onward: int) -> None:
-    """Note a shorter way from corner `i`. Its row of `queue` is unset until it has a way."""
-    if signs[U(i)].next != NO_WAY:
-        _unqueue(queue, i)
+    """Note a shorter way from corner `i`."""
+    _unqueue(queue, i)
     signs[U(i)].to_go_nm, signs[U(i)].next = to_go_nm, onward
-    head = len(queue) - _BUCKETS + int(to_go_nm * (1 / _BUCKET_NM)) % _BUCKETS
-    last = queue[U(head), 0]
-    queue[i, 0], queue[i, 1], queue[U(last), 1], queue[U(head), 0] = last, head, i, i
+    head = U(len(signs)) + U(to_go_nm * F(1 / _BUCKET_NM)) % U(_BUCKETS)
+    last = queue[head, 0]
+    queue[U(i), 0], queue[U(i), 1], queue[U(last), 1], queue[head, 0] = last, head, i, i
 
 
 @compiled
@@ -49,10 +49,10 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
     Corners that are `most_nm` or more from the goal get `NO_WAY`.
     """
     count, cell, signs = len(corners.points), cube_cell(way.goal, SIDE), way.signposts
-    queue = np.empty((count + _BUCKETS, 2), np.int32)
+    queue, better = np.empty((count + _BUCKETS, 2), np.int32), np.empty(count, np.int32)
     for i in range(count):
         signs[i].to_go_nm, signs[i].next = np.inf, NO_WAY
-    for i in range(count, len(queue)):
+    for i in range(len(queue)):
         queue[i, 0] = queue[i, 1] = i
     for k in range(corners.first[cell], corners.first[cell + 1]):
         i = corners.seen[k]
@@ -67,13 +67,15 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
         while queue[head, 1] != head:
             here, last = queue[head, 1], bucket + _BUCKETS
             _unqueue(queue, here)
-            if queue[head, 1] != head:
-                prefetch(links.to, links.first[queue[head, 1]])
-                prefetch(links.nm, links.first[queue[head, 1]])
-            here_nm = signs[here].to_go_nm
-            for link in range(U(links.first[here]), U(links.first[here + 1])):
-                there_nm = here_nm + links.nm[link]
-                # One in this very bucket may so be taken twice.
-                if there_nm < signs[U(links.to[link])].to_go_nm and there_nm < most_nm:
-                    _post(signs, queue, links.to[link], there_nm, here)
+            coming = links.first[U(min(queue[head, 1], count))]
+            prefetch(links.to, coming)
+            prefetch(links.nm, coming)
+            here_nm, found = signs[U(here)].to_go_nm, U(0)
+            for link in range(U(links.first[U(here)]), U(links.first[U(here + 1)])):
+                better[found] = link  # with no branch, as few are and none can be foreseen
+                found += U(here_nm + links.nm[link] < signs[U(links.to[link])].to_go_nm)
+            for j in range(found):
+                there_nm = here_nm + links.nm[U(better[j])]
+                if there_nm < most_nm:  # one in this very bucket may so be taken twice
+                    _post(signs, queue, links.to[U(better[j])], there_nm, here)
         bucket += 1
