@@ -37,6 +37,13 @@ def test_gymnasiums_checks(name):
     check_env(gymnasium.make(name).unwrapped, skip_render_check=True)
 
 
+def test_a_batch_takes_no_render_mode_and_one_seed(name):
+    batch = gymnasium.make_vec(name, 2, render_mode=None)
+    np.testing.assert_array_equal(batch.reset(seed=[3, 4])[0], batch.reset(seed=3)[0])
+    with pytest.raises(InputError, match="one seed for all"):
+        batch.reset(seed=[3, 3])
+
+
 def test_a_seed_fixes_a_batch(name):
     def run(seed):
         batch = gymnasium.make_vec(name, 3)

@@ -13,6 +13,11 @@ from pilotage_envs.errors import InputError
 Array = NDArray[Any]
 
 
+def own_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Less Gymnasium's `render_mode`, if it is None."""
+    return {k: v for k, v in keywords.items() if k != "render_mode" or v is not None}
+
+
 class Batch(VectorEnv[Array, Array, Array]):
     """A world that steps `num_envs` episodes at once.
 
@@ -73,7 +78,13 @@ class Batch(VectorEnv[Array, Array, Array]):
         seed: int | list[int] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed[0] if isinstance(seed, list) else seed)
+        if isinstance(seed, list):  # Gymnasium's wrappers may spell one seed out, counting up
+            if any(seed) and seed != list(range(seed[0] or 0, (seed[0] or 0) + len(seed))):
+                raise InputError(
+                    'A batch has one seed for all. For one each, use vectorization_mode="sync".'
+                )
+            seed = seed[0]
+        super().reset(seed=seed)
         mask = (options or {}).get("reset_mask")
         which = np.arange(self.num_envs) if mask is None else np.flatnonzero(mask)
         self._start(which, (options or {}) if mask is None else None)

@@ -11,6 +11,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.env import TerrainBatch
+from pilotage_envs.terrain.optimum import Arena, Plan, arena
 from pilotage_envs.terrain.qtable import MAX_VALUES, QSettings, QTable, table_size
 from pilotage_envs.terrain.route import without_loops
 from pilotage_envs.terrain.site import Site
@@ -69,13 +70,13 @@ def walk(
     return Walks(stops, spots, success, earned)
 
 
-def follow_policy(site: Site, policy: Policy, seed: int) -> Array:
+def follow_policy(site: Site, found: Plan, policy: Policy, seed: int) -> Array:
     """The cheapest of several walks by a policy, with no falls and with their loops cut out.
 
     All but the first make some random moves, so that they do not all meet the same dead end.
     """
-    batch = TerrainBatch(WALKERS, **{**site.settings.model_dump(), "slip": 0})
-    check_table(policy, batch)
+    values = {**site.settings.model_dump(), "slip": 0}
+    batch = TerrainBatch(WALKERS, arena_for(policy, site, found), **values)
     walks = walk(batch, policy.act, seed, np.linspace(0, MOST_RANDOM, WALKERS))
     arrived = np.flatnonzero(walks.success)
     if not arrived.size:
@@ -93,15 +94,25 @@ def _legs(spots: Array, stops: Array) -> list[Array]:
     return legs
 
 
-def journey_id(course: Course, stops: Array) -> str:
+def journey_id(course: Course, site: Site) -> str:
     """Names the heights and the spots of the stops that a table is for."""
+    stops = course.spots(site.stops)
     return hashlib.sha256(course.ground.height_m.tobytes() + stops.tobytes()).hexdigest()[:16]
 
 
-def check_table(policy: Policy, batch: TerrainBatch) -> None:
-    if batch.settings.view == "cell":
-        import onnx
+def arena_of(journey: str, site: Site, found: Plan) -> Arena | None:
+    """The one that a table was learned on, if it is for this site. A stored one may lack room."""
+    rooms = (own := arena(site, found)), own._replace(window=site.window)
+    return next(
+        (one for one in rooms if journey_id(site.course(one.window), site) == journey), None
+    )
 
-        wanted = journey_id(batch.course, batch.walkers.stops[0])
-        if onnx.load_from_string(policy.model).graph.doc_string != wanted:
-            raise InputError(f"{policy.name} is a table for other ground or other points.")
+
+def arena_for(policy: Policy, site: Site, found: Plan) -> Arena:
+    if site.settings.view != "cell":
+        return arena(site, found)
+    import onnx
+
+    if room := arena_of(onnx.load_from_string(policy.model).graph.doc_string, site, found):
+        return room
+    raise InputError(f"{policy.name} is a table for other ground or other points.")

@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from pilotage.terrain.pilots import journey_id
+from pilotage.terrain.pilots import arena_of, journey_id
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
-from pilotage_envs.terrain.optimum import plan
+from pilotage_envs.terrain.optimum import Arena, arena, plan
 from pilotage_envs.terrain.qtable import QSettings, QTable
 from pilotage_envs.terrain.site import Site
 
@@ -32,9 +32,15 @@ class QLearning(Trainer):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        site = Site.open(job.world)
-        self.table = QTable(site.course(), site.stops, job.world.reward, job.algo, job.seed)
-        self.journey = journey_id(self.table.course, self.table.stops)
+        self.site = Site.open(job.world)
+        self._start(arena(self.site, plan(self.site)))
+
+    def _start(self, room: Arena) -> None:
+        job, site = self.job, self.site
+        self.table = QTable(
+            site.course(room.window), site.stops, job.world.reward, job.algo, job.seed
+        )
+        self.journey = journey_id(self.table.course, site)
 
     def step(self) -> dict[str, float]:
         table = self.table
@@ -72,7 +78,11 @@ class QLearning(Trainer):
     def load(self, folder: Path) -> None:
         about = json.loads((folder / "table.json").read_text())
         if about["journey"] != self.journey:
-            raise InputError("The raster or the points have changed since this run. Train anew.")
+            if not (room := arena_of(about["journey"], self.site, plan(self.site))):
+                raise InputError(
+                    "The raster or the points have changed since this run. Train anew."
+                )
+            self._start(room)
         self.table.rng.bit_generator.state = about["rng"]
         with np.load(folder / "table.npz") as saved:
             for name in STATE:

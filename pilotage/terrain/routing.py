@@ -53,7 +53,7 @@ def route(
     files = [outputs.checked(name, site, truth) for name in names]
     trail = trail_on(site, Path(truth)) if truth else None
 
-    course, cells, whole_raster = plan(site)
+    course, cells, whole_raster = planned = plan(site)
     found = best = Route.along(course, cells)
     notes, steps = [*site.notes, *(end_notes(site, trail) if trail else ())], None
     if not whole_raster:
@@ -62,7 +62,7 @@ def route(
         if method == "qlearning":
             cells, steps = pilots.learn_route(site, course, learner, seed)
         elif pilot:
-            cells = pilots.follow_policy(site, pilot, seed)
+            cells = pilots.follow_policy(site, planned, pilot, seed)
         found = _allowed(course, cells)
     except NoAnswerError as failure:
         method = "optimal"

@@ -6,13 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pilotage
+from pilotage.terrain import qlearning
 from pilotage.terrain.routing import route
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain import vista
 from pilotage_envs.terrain.env import TerrainBatch
+from pilotage_envs.terrain.optimum import Arena
 
 STORED = Path(__file__).parent / "stored" / "local_view"
 """A run from before there was a wide view, with a well-trained policy of that time as its best."""
@@ -107,3 +110,33 @@ def test_the_study_names_its_quickest_trial(tmp_path):
     assert len({str(trial["chosen"]) for trial in summary["trials"]}) == 4
     assert summary["quickest"] in range(4)
     assert summary["evaluation"]["cost_ratio"] < 1.001
+
+
+def walled(write_raster, gaps):
+    """Two points with a wall between them, whose gaps are (row, height). The first window ends at
+    row 70."""
+    heights = np.zeros((100, 12))
+    heights[:, 6] = np.nan
+    for row, height_m in gaps:
+        heights[row - 1 : row + 2, 6] = height_m
+    return {"dem": write_raster(heights), "places": [(945, 35), (945, 95)], "allow_water": True}
+
+
+def test_training_has_room_for_a_detour_beyond_the_first_window(write_raster, tmp_path):
+    world = walled(write_raster, [(90, 0)])
+    run = pilotage.train("terrain", settings={"world": world}, workers=0, out=tmp_path / "run")
+    assert run["evaluation"]["efficiency"] == pytest.approx(1, abs=0.01)
+    assert route(**world, policy=run["policy"])["method"] == "policy"
+
+
+def test_a_table_of_the_first_window_goes_on_and_is_judged_by_the_true_optimum(
+    write_raster, tmp_path, monkeypatch
+):
+    world = {**walled(write_raster, [(20, 400), (90, 0)]), "max_slope_deg": 90, "cost": "classic"}
+    with monkeypatch.context() as patch:
+        patch.setattr(qlearning, "arena", lambda site, _: Arena(site.window, 0))
+        pilotage.train("terrain", settings={"world": world}, workers=0, out=tmp_path / "run")
+    run = pilotage.resume(tmp_path / "run", steps=1)
+    found = route(**world, policy=run["policy"])
+    assert found["method"] == "policy"
+    assert run["evaluation"]["cost_ratio"] >= found["cost"] / found["optimal_cost"] > 1.1

@@ -13,7 +13,7 @@ from pilotage_envs.ascent.orbit import Record, apsides, delta_v_left, delta_v_ne
 from pilotage_envs.ascent.programme import PITCH_RANGE
 from pilotage_envs.ascent.reward import reward, terrain_penalty
 from pilotage_envs.ascent.state import CLIMB, MAX_CLIMB_STEPS, NO_LOG, ORBIT
-from pilotage_envs.batch import Array, Batch, Single
+from pilotage_envs.batch import Array, Batch, Single, own_keywords
 from pilotage_envs.jit import inlined, kernel
 
 TELEMETRY = (
@@ -116,7 +116,7 @@ class AscentBatch(Batch):
     REWARD_TERMS = ("delta_v", "terrain", "failure")
 
     def __init__(self, num_envs: int = 1, **settings: Any) -> None:
-        self.settings = AscentSettings.parse(settings)
+        self.settings = AscentSettings.parse(own_keywords(settings))
         self.mission = Mission(self.settings)
         super().__init__(num_envs, Box(-LIMIT, LIMIT, (len(TELEMETRY),)), Box(-1, 1, (1,)))
         self.ships = self.mission.ships(num_envs)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from pilotage_envs.batch import Array, Batch, Single
+from pilotage_envs.batch import Array, Batch, Single, own_keywords
 from pilotage_envs.cargo import dynamics, reward
 from pilotage_envs.cargo.board import CHANNELS, Board
 from pilotage_envs.cargo.generator import Ranges, draw_grids
@@ -35,7 +35,7 @@ class CargoBatch(Batch):
     REWARD_TERMS = reward.TERMS
 
     def __init__(self, num_envs: int = 1, maps: Sequence[CargoMap] = (), **settings: Any) -> None:
-        self.settings = given = CargoSettings.parse(settings)
+        self.settings = given = CargoSettings.parse(own_keywords(settings))
         self._ranges = ranges = Ranges.of(given)
         if not maps and given.map:
             maps = [CargoMap.read(given.map)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from pilotage_envs.batch import Array, Batch, Single
+from pilotage_envs.batch import Array, Batch, Single, own_keywords
 from pilotage_envs.lander.dynamics import ACTIONS, MAX_STEPS
 from pilotage_envs.lander.flight import Flight
 from pilotage_envs.lander.reward import TERMS, on_termination
@@ -32,7 +32,7 @@ class LanderBatch(Batch):
     REWARD_TERMS = TERMS
 
     def __init__(self, num_envs: int = 1, **values: Any) -> None:
-        reward, first = LanderSettings.parse(values).reward, Flight()
+        reward, first = LanderSettings.parse(own_keywords(values)).reward, Flight()
         super().__init__(num_envs, first.lander.observation_space, Discrete(ACTIONS))
         self._flights = [first, *(Flight() for _ in range(num_envs - 1))]
         self._weights = np.array([[getattr(reward, term, 1.0)] for term in TERMS])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from pilotage_envs.batch import Array, Batch, Single
+from pilotage_envs.batch import Array, Batch, Single, own_keywords
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.chart import load_chart
 from pilotage_envs.ship.fan import BOUND, observation_size
@@ -51,7 +51,7 @@ class ShipBatch(Batch):
     REWARD_TERMS = TERMS
 
     def __init__(self, num_envs: int = 1, weather: Weather | None = None, **values: Any) -> None:
-        self.settings = settings = ShipSettings.parse(values)
+        self.settings = settings = ShipSettings.parse(own_keywords(values))
         size = observation_size(settings.lookout)
         super().__init__(num_envs, Box(-BOUND, BOUND, (size,)), action_space(settings))
         self._chart = load_chart(settings.land, settings.closed)

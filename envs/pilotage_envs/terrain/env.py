@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
-from pilotage_envs.batch import Array, Batch, Single
-from pilotage_envs.errors import InputError
+from pilotage_envs.batch import Array, Batch, Single, own_keywords
+from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.terrain import guide, observation, reward, vista
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.dynamics import DIED, Board, slipped, take
 from pilotage_envs.terrain.generator import draw_journeys, draw_starts, regions
+from pilotage_envs.terrain.ground import Window
 from pilotage_envs.terrain.observation import MEMORY, WAKES, remember, see_cell, see_local
+from pilotage_envs.terrain.optimum import Arena, arena, plan
 from pilotage_envs.terrain.settings import TerrainSettings
 from pilotage_envs.terrain.site import Site
 
@@ -43,7 +46,8 @@ class Walkers(NamedTuple):
 class TerrainBatch(Batch):
     """Walk across an elevation model, through any checkpoints in order, to a goal.
 
-    The keywords are those of `TerrainSettings`.
+    The keywords are those of `TerrainSettings`. With fixed points, the planner finds the `room`
+    that their cheapest route needs, unless it is given.
 
     Observations: with `view="local"`, the next point's distance and grade, then for each move its
         speed, aim and length, recent visits and drift, and the barriers and grades along a ray.
@@ -58,10 +62,14 @@ class TerrainBatch(Batch):
 
     REWARD_TERMS = reward.TERMS
 
-    def __init__(self, num_envs: int = 1, **settings: Any) -> None:
-        self.settings = TerrainSettings.parse(settings)
+    def __init__(self, num_envs: int = 1, room: Arena | None = None, **settings: Any) -> None:
+        self.settings = TerrainSettings.parse(own_keywords(settings))
         site = Site.open(self.settings)
-        self._enter(site)
+        if room is None and len(site.stops):
+            with suppress(NoAnswerError):
+                room = arena(site, plan(site))
+        self._enter(site, room.window if room else None)
+        self._least_moves = 2 * room.moves if room else 0
         stops = self.course.spots(site.stops)
         if self.settings.view == "local":
             size = observation.local_size(self.settings.moves)
@@ -88,8 +96,8 @@ class TerrainBatch(Batch):
             goal=np.zeros(num_envs, np.int64),
         )
 
-    def _enter(self, site: Site) -> None:
-        self.course: Course = site.course()
+    def _enter(self, site: Site, window: Window | None = None) -> None:
+        self.course: Course = site.course(window)
         board, settings = self.course.board, self.settings
         self._regions = None if len(site.stops) else regions(board)
         self._weights = reward.weights_for(board, settings.reward)
@@ -109,6 +117,7 @@ class TerrainBatch(Batch):
             self._draw(draw, self.walkers.stops, which)
         self.walkers.trace[which] = self.walkers.drift[which] = 0
         _begin(self.course.board, self.walkers, self.settings.patience, which)
+        np.maximum.at(self.walkers.moves_left, which, self._least_moves)
         self._observe(which)
 
     @property

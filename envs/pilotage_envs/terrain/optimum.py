@@ -11,7 +11,7 @@ from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.terrain.bound import least_cost
 from pilotage_envs.terrain.course import Barrier, Course
 from pilotage_envs.terrain.dynamics import PAD, Board, move_cost
-from pilotage_envs.terrain.ground import MAX_CELLS
+from pilotage_envs.terrain.ground import MAX_CELLS, Window
 from pilotage_envs.terrain.reward import level_cost
 from pilotage_envs.terrain.site import Site
 
@@ -33,6 +33,14 @@ class Plan(NamedTuple):
     cells: Array
     whole_raster: bool
     """Whether no route on the raster is cheaper. If not, the window reached its size limit."""
+
+
+class Arena(NamedTuple):
+    """Where a learner walks between fixed points."""
+
+    window: Window
+    moves: int
+    """Those of the cheapest route."""
 
 
 @inlined
@@ -114,6 +122,17 @@ def plan(site: Site) -> Plan:
         if not len(spots):
             raise _unreachable(site, course, stop, wider == window)
     return Plan(course, course.joined(legs), wider == window)
+
+
+def arena(site: Site, found: Plan) -> Arena:
+    """The site's first window, with room too for the route `found`."""
+    needed, most = (
+        Window.around(found.cells).grown(RIM, site.raster.grid.shape),
+        found.course.ground.window,
+    )
+    sides = np.array([site.window, needed]).clip(most[:2] * 2, most[2:] * 2)
+    window = Window(*sides[:, :2].min(axis=0).tolist(), *sides[:, 2:].max(axis=0).tolist())
+    return Arena(window, len(found.cells) - 1)
 
 
 def _leaks(course: Course, best: Array, goal: int) -> Array:

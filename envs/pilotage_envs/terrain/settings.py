@@ -86,7 +86,8 @@ class TerrainSettings(WorldSettings):
     journey_cells: int = Field(default=100, ge=2)
     """The longest straight distance of a drawn journey. The shortest is a fifth of it."""
     patience: float = Field(default=4.0, ge=1)
-    """An episode times out after 100 moves plus this many for each cell of straight distance."""
+    """An episode times out after 100 moves plus this many for each cell of straight distance.
+    Between fixed points it has at least twice the moves of the cheapest route."""
     renew_steps: int | None = Field(default=None, ge=1)
     """After this many steps of a batch, drawn journeys time out and the next are on a new
     landscape, or on a raster to new goals for `reward.guide`."""
