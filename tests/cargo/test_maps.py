@@ -53,6 +53,7 @@ def test_any_text_is_a_map_or_one_line_of_error(text):
         (b"1\t1\t\t\n\t\tr\tr\n", "line 2: a cell is blank"),
         (b"0,1,2,3\n7,0,r,r\n", "first row looks like a header"),
         (b"1;2;3;4\n7;0;r;r\n", "first row looks like a header"),
+        (b"0,1,2,3\n0, 7, r, r\n", "first row looks like a header"),
         (b"0 1 2 3\n1 0 r r\n", "first row looks like a header"),
         (b"0 2 r\n1 0 r\n2 0 r\n3 0 r\n", "looks like an index"),
         (b"0,7\n1,0\n2,r\n3,r\n", "looks like an index"),

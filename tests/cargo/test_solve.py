@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import onnx
 import pytest
 from PIL import Image
@@ -13,7 +14,13 @@ from pilotage.policy import Policy
 from pilotage.recipe import Cases
 from pilotage_envs.cargo.generator import generate
 from pilotage_envs.cargo.maps import CargoMap
-from pilotage_envs.cargo.optimum import GaveUpError, _Search, shortest_plan
+from pilotage_envs.cargo.optimum import (
+    GaveUpError,
+    UnsolvableError,
+    _Search,
+    any_plan,
+    shortest_plan,
+)
 from pilotage_envs.cargo.plans import Move, is_valid
 from pilotage_envs.cargo.settings import CargoSettings
 from pilotage_envs.errors import InputError
@@ -94,6 +101,21 @@ def test_a_plan_is_still_found_when_the_solver_had_none(idler, monkeypatch):
     solution = solve(chart, policy=idler)
     assert solution.method == "unproved"
     assert is_valid(chart, solution.moves)
+
+
+@pytest.mark.parametrize(("side", "room"), [(1, 30), (3, 21)])
+def test_many_pallets_are_packed_with_no_search(side, room):
+    grid = np.zeros((70, 70), np.int32)
+    grid[-room:, 20 : 20 + room] = -1
+    grid[: 7 * side, : 7 * side] = np.kron(np.arange(1, 50).reshape(7, 7), np.ones((side, side)))
+    chart = CargoMap(grid)
+    assert is_valid(chart, plan := any_plan(chart, 0))
+    assert len(plan) <= 1.01 * len(shortest_plan(chart))
+
+
+def test_the_looser_search_also_proves_that_there_is_no_plan():
+    with pytest.raises(UnsolvableError):
+        any_plan(CargoMap.parse("1 1 0 2 2\n0 0 0 0 0\nr r r 0 r"), 5)
 
 
 def test_a_plan_does_not_replace_its_map(file):

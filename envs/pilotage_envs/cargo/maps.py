@@ -59,7 +59,7 @@ class CargoMap:
     def parse(cls, text: str, name: str = "map") -> Self:
         """Read a row a line. Spaces, tabs, commas or semicolons part the cells."""
         rows: list[list[int]] = []
-        typed = False  # with spaces, and so perhaps not saved from a table
+        typed = True  # with spaces, and so perhaps not saved from a table
         lines = textwrap.dedent("\n".join(text.splitlines())).split("\n")
         for number, line in enumerate(lines, 1):
             if not (line := line.rstrip(",; \t\xa0")).strip():
@@ -68,7 +68,7 @@ class CargoMap:
             line = line.lstrip(None if re.search(r"\S +\S", line) else " \xa0")
             where = f"{name}, line {number}"
             row = [_cell(token, where) for token in _SEPARATOR.split(line)]
-            typed |= " " in line
+            typed &= " " in line
             if rows and len(row) != len(rows[0]):
                 raise InputError(
                     f"{where}: this row has {len(row)} cells, but the first has {len(rows[0])}."

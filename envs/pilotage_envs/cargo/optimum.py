@@ -11,6 +11,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.cargo import twins
 from pilotage_envs.cargo.bounds import Packing, drop_blocked, drop_dear
+from pilotage_envs.cargo.greedy import greedy_berths
 from pilotage_envs.cargo.maps import CargoMap
 from pilotage_envs.cargo.plans import Move, straight
 from pilotage_envs.errors import NoAnswerError
@@ -33,23 +34,18 @@ class GaveUpError(NoAnswerError):
 def shortest_plan(chart: CargoMap, time_limit_s: float = TIME_LIMIT_S) -> list[Move]:
     """A plan that is proved shortest. Raises `UnsolvableError` or `GaveUpError`."""
     search = _Search(chart, time_limit_s)
-    picks = search.among_twins() if search.has_twins else search.by_rising_limits()
-    if picks is None:
-        raise UnsolvableError(
-            f"{chart.name} has no solution: the cargos cannot all fit in the target at once."
-        )
-    return search.plan(picks)
+    return search.plan(search.among_twins() if search.has_twins else search.by_rising_limits())
 
 
 def any_plan(chart: CargoMap, time_limit_s: float) -> list[Move] | None:
-    """The best that a search finds in time. With no limit on length, it has some plan far sooner
-    than `shortest_plan`, but is slower to prove one."""
+    """A greedy one, or else the best that a search finds in time. With no limit on length, that has
+    some plan far sooner than `shortest_plan`, but is slower to prove one."""
     search = _Search(chart, time_limit_s)
     try:
-        picks = search.best(0, search.worst)
+        picks = greedy_berths(search.packing, search.by_shape.values(), len(search.root_prices))
+        return search.plan(search.best(0, search.worst) if picks is None else picks)
     except GaveUpError as error:
         return error.plan
-    return None if picks is None else search.plan(picks)
 
 
 def _berths(target: Array, shape: Array) -> Array:
@@ -76,7 +72,7 @@ class _Search:
         (top, left), (bottom, right) = spots.min(axis=0), spots.max(axis=0) + 1
         target, flat = chart.target[top:bottom, left:right], (right - left, 1)
         places, shifts, detours, runs = [], [], [], []
-        self._by_shape: dict[tuple[int, ...], list[int]] = {}
+        self.by_shape: dict[tuple[int, ...], list[int]] = {}
         for turn, cargo in enumerate(chart.ids):
             cells = chart.cells(cargo)
             corner = cells.min(axis=0)
@@ -89,7 +85,7 @@ class _Search:
             moves = np.abs(shifts[-1]).sum(axis=1)
             detours.append(moves - moves.min())
             offsets = (cells - corner) @ flat
-            self._by_shape.setdefault(tuple(offsets.tolist()), []).append(turn)
+            self.by_shape.setdefault(tuple(offsets.tolist()), []).append(turn)
             runs.append(np.setxor1d(offsets, offsets + 1, assume_unique=True).reshape(-1, 2))
         self.packing = Packing(
             np.repeat(np.arange(len(places)), [len(own) for own in places]),
@@ -101,9 +97,13 @@ class _Search:
         self.shifts = np.concatenate(shifts)
         self.worst = sum(int(own.max()) for own in detours)
         self.root_prices = np.zeros(target.size)
-        self.has_twins = twins.is_suited(len(places), len(self._by_shape), len(self.shifts))
+        self.has_twins = twins.is_suited(len(places), len(self.by_shape), len(self.shifts))
 
-    def plan(self, picks: Array) -> list[Move]:
+    def plan(self, picks: Array | None) -> list[Move]:
+        if picks is None:
+            raise UnsolvableError(
+                f"{self.name} has no solution: the cargos cannot all fit in the target at once."
+            )
         shifts = zip(self.ids, self.shifts[picks].tolist(), strict=True)
         return [move for cargo, shift in shifts for move in straight(cargo, *shift)]
 
@@ -111,7 +111,7 @@ class _Search:
         """The berths of the best plan, if there is one."""
         packing, shapes = self.packing, []
         firsts = np.flatnonzero(np.diff(packing.cargo, prepend=-1))
-        for offsets, turns in self._by_shape.items():
+        for offsets, turns in self.by_shape.items():
             covers = packing.place[packing.cargo == turns[0], None] + offsets
             moves = packing.moves[firsts[turns, None] + np.arange(len(covers))]
             shapes.append(twins.Shape(turns, covers, moves))
