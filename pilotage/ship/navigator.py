@@ -52,7 +52,7 @@ class Navigator:
         closed = tuple(sorted({passage_name(name) for name in names if name.strip()}))
         pilot = Policy.for_world("ship", policy)
         settings = pilot.fit(ShipSettings, ship.model_dump(exclude={"name"}))
-        seas = Seas(() if weather is None else weather, simulate)
+        seas = Seas(() if weather is None else weather, simulate, settings.wave_limit_m)
         self._planner = Planner(Seaways(closed, not allow_ice), seas, pilot, settings)
         self._steersman = Steersman(self._planner)
 

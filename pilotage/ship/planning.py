@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from pilotage.ship.seas import File, Seas, iso_time
 from pilotage.ship.vessel import TRAINED_KN
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart
-from pilotage_envs.ship.dynamics import Vessel
+from pilotage_envs.ship.dynamics import WARY_M, Vessel
 from pilotage_envs.ship.fence import fenced
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.generator import Destination
@@ -105,6 +105,8 @@ class Planner:
         sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)
         logbooks = self._sail_all(legs, sea, hour)
         logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
+        if self._merit(logbooks["optimal"])[0] and (again := self._warier(legs, sea, hour)):
+            logbooks["optimal"] = min(logbooks["optimal"], again, key=self._merit)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
         if direct_nm < THERE_NM:
@@ -136,6 +138,12 @@ class Planner:
             sailed = zip(METHODS, (policy, search.result(), shortest), strict=True)
         return {method: logbook for method, logbook in sailed if logbook}
 
+    def _warier(self, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
+        """A search that gives high waves more room, as a peak may lie between its samples."""
+        limit_m = (self.settings.wave_limit_m or np.inf) - WARY_M
+        settings = self.settings.model_copy(update={"wave_limit_m": limit_m})
+        return replace(self, settings=settings)._sail("optimal", legs, sea, hour)
+
     def _sail(self, method: str, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
         """Each leg starts when this method ends the last. None if the policy does not arrive."""
         vessel = Vessel(self.settings.speed_kn, fuel_cost=self.settings.fuel_weight)
@@ -144,7 +152,7 @@ class Planner:
             logbook.sail(leg.before)
             free, throttles = leg.free, None
             if method != "shortest" and length_nm(free) > THERE_NM:
-                voyage = self._voyage(leg, sea, logbook)
+                voyage = self._voyage(leg, logbook)
                 (done,) = (
                     voyage.piloted(self.policy.act) if method == "policy" else voyage.optimal()
                 )
@@ -157,13 +165,13 @@ class Planner:
         logbook.close()
         return logbook
 
-    def _voyage(self, leg: Leg, sea: Sea, logbook: Logbook) -> Voyages:
+    def _voyage(self, leg: Leg, logbook: Logbook) -> Voyages:
         chart, start, region = self.seaways.chart, leg.before[-1:].copy(), self.seas.region
         way = way_to(chart, tuple(leg.after[0]))
         destination = Destination(way, start, chart.first_waypoints(way, start))
         chart = fenced(chart, region, leg.free) if region else chart
         voyage = np.array([[self.settings.speed_kn, *logbook.clock]])
-        return Voyages(self.settings, chart, sea.weather, [destination], voyage)
+        return Voyages(self.settings, chart, self.seas.to_steer_in, [destination], voyage)
 
     def _merit(self, logbook: Logbook) -> tuple[float, float]:
         """The search is not exact, so `optimal` is whichever route is best by this."""

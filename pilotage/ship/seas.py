@@ -12,11 +12,12 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.ship.dynamics import WARY_M
 from pilotage_envs.ship.fence import is_global
-from pilotage_envs.ship.forecast import Forecast, Sea, Window
+from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Sea, Window
 from pilotage_envs.ship.sphere import unwrapped
 from pilotage_envs.ship.storms import simulated
-from pilotage_envs.ship.weather import steady
+from pilotage_envs.ship.weather import Weather, steady
 
 File = str | os.PathLike[str]
 Time = date | np.datetime64 | str | None
@@ -55,7 +56,9 @@ def _hour(given: date | np.datetime64 | str) -> float:
 class Seas:
     """Reads the part of a forecast that is first asked for, and the globe if more is asked."""
 
-    def __init__(self, files: File | Sequence[File], simulate: int | None) -> None:
+    def __init__(
+        self, files: File | Sequence[File], simulate: int | None, wave_limit_m: float | None = None
+    ) -> None:
         paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
         if paths and simulate is not None:
             raise InputError("Give forecast files or simulated weather, not both.")
@@ -70,6 +73,13 @@ class Seas:
         period = 24 if simulate is None else weather.loop_hours
         self._sea = Sea(weather, time.time() / 3600 // period * period)
         self._window: Window | None = None
+        self._guess_m = (wave_limit_m or math.inf) - WARY_M
+        self._tamed: Weather | None = None
+
+    @property
+    def to_steer_in(self) -> Weather:
+        """The last sea's weather, with the typical sea too low to be dodged for the limit."""
+        return self._tamed or self._sea.weather
 
     def hour_of(self, given: Time) -> float:
         """Hours since 1970 UTC. By default the start of the weather, or now in a calm."""
@@ -101,6 +111,9 @@ class Seas:
         if not (self._window and self._window.holds(window)):
             if self._window:
                 window = Window(first_hour=hour - _SPARE_HOURS, last_hour=last + _SPARE_HOURS)
-            self._sea, self._window = Sea(steady(), 0.0), None  # one forecast in memory at a time
+            # One forecast in memory at a time.
+            self._sea, self._tamed, self._window = Sea(steady(), 0.0), None, None
             self._sea, self._window = self.forecast.sea(window), window
+            if self._guess_m < TYPICAL_WAVE_M:
+                self._tamed = self._sea.with_guess(self._guess_m)
         return self._sea

@@ -297,6 +297,22 @@ def test_the_typical_sea_does_not_count_against_the_limit(helm, netcdf, goal):
     assert "the wave limit is not checked" in route.notes[-1]
 
 
+def test_the_typical_sea_is_not_dodged_for_a_low_limit(netcdf):
+    file = netcdf(np.arange(-20, 21) / 20, np.arange(-620, -579) / 20, (0, 12, 24), swh=0.5)
+    route = Navigator(file, wave_limit_m=1.5).route("-0.5,-30", "4,-30")
+    assert route.logbooks["policy"].run_nm[-1] == pytest.approx(270, rel=0.05)
+
+
+def test_the_limit_is_kept_past_a_peak_that_is_narrower_than_the_searchs_samples(helm, netcdf):
+    def height(hour, lat, lon):
+        return 0.5 + 1.9 * np.exp(-((lat - 0.8) ** 2 + (lon + 30) ** 2) / 0.03)
+
+    file = netcdf(np.arange(-40, 44) / 40, np.arange(-1240, -1160) / 40, (0, 12, 24), swh=height)
+    logbook = Navigator(file, policy=helm(), wave_limit_m=1.5).route("-0.5,-30", "4,-30").logbook
+    assert logbook.worst_known_m <= 1.5
+    assert logbook.run_nm[-1] < 300
+
+
 def test_routes_stand_off_the_coast(calm):
     track = calm.route("36,-8", "44,-10").logbook.track
     land = calm.route("36,-8", "37,-10").chart.land

@@ -22,6 +22,7 @@ from pilotage_envs.ship.weather import (
 
 SAMPLE_NM = 30.0
 """The weather is sampled at least this often along a leg."""
+WARY_M = 0.5
 
 # Rows of a table of legs: where each is and its clock, its vessel, and its tally.
 AT, AHEAD, LENGTH, HOUR, SHIFT, VESSEL, TALLY, LEG_ROWS = 0, 3, 6, 7, 8, 9, 12, 15
@@ -30,7 +31,7 @@ AT, AHEAD, LENGTH, HOUR, SHIFT, VESSEL, TALLY, LEG_ROWS = 0, 3, 6, 7, 8, 9, 12, 
 class Vessel(NamedTuple):
     speed_kn: float
     wave_limit_m: float = math.inf
-    """Waves from half a metre below this cost so much that any pilot keeps out of them."""
+    """Waves from `WARY_M` below this cost so much that any pilot keeps out of them."""
     fuel_cost: float = 0.0
     """For each hour."""
 
@@ -65,7 +66,7 @@ def speed_kn(vessel: Vessel, wave_m: float, with_waves: float) -> float:
 @inlined
 def cost_per_hour(vessel: Vessel, wave_m: float) -> float:
     rough = max(wave_m - F(4), F(0)) * F(1 / 3)
-    over_m = max(wave_m + F(0.5) - F(vessel.wave_limit_m), F(0))
+    over_m = max(wave_m + F(WARY_M) - F(vessel.wave_limit_m), F(0))
     return F(1) + F(vessel.fuel_cost) + rough * rough + F(40) * over_m
 
 

@@ -70,6 +70,14 @@ class Sea(NamedTuple):
         """Whether the waves at each point and time are from the forecast alone."""
         return self._gauges(self.known, lon, lat, hour)[1] > 0.99
 
+    def with_guess(self, wave_m: float) -> Weather:
+        """The weather with this in place of the typical sea."""
+        waves, guess = self.weather.waves.copy(), pack_waves(*np.array([[wave_m], [0], [0]]))
+        for frame, bits in enumerate(self.known):
+            known = np.unpackbits(bits, axis=1, count=waves.shape[1], bitorder="little")
+            np.copyto(waves[:, :, frame], guess, where=known == 0)
+        return self.weather._replace(waves=_frozen(waves))
+
     def has_currents(self, lon: Array, lat: Array, hour: Array | float) -> Array:
         return self._gauges(self.flowing, lon, lat, hour)[1] > 0.5
 
