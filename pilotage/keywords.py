@@ -3,6 +3,7 @@
 import ast
 import json
 from contextlib import suppress
+from datetime import date, datetime
 from pathlib import PurePath
 from typing import Any
 
@@ -10,7 +11,15 @@ import numpy as np
 
 from pilotage_envs.errors import InputError
 
-_LITERAL, _ARRAY, _OBJECT = "!python ", "!array ", "!object "
+_LITERAL, _TAGGED, _OBJECT = "!python ", "!tagged ", "!object "
+_READERS: dict[str, Any] = {
+    "tuple": tuple,
+    "set": set,
+    "dict": dict,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "ndarray": lambda parts: np.array(*parts[:2]).reshape(parts[2]),
+}
 
 
 def unboxed(value: Any) -> Any:
@@ -22,21 +31,46 @@ def unboxed(value: Any) -> Any:
     return value.item() if isinstance(value, np.number | np.bool | np.str_) else value
 
 
+def _tagged(value: Any) -> Any:
+    """JSON in which each object names a type. Raises `TypeError` for one that it cannot keep."""
+    kind = type(value)
+    if kind is np.ndarray and value.dtype.kind in "biufU":
+        return {"ndarray": [value.tolist(), value.dtype.str, value.shape]}
+    if kind in (date, datetime):
+        return {kind.__name__: value.isoformat()}
+    if kind in (list, tuple, set, dict):
+        parts = list(map(_tagged, value.items() if kind is dict else value))
+        return parts if kind is list else {kind.__name__: parts}
+    if value is None or kind in (bool, int, float, str):
+        return value
+    raise TypeError(kind)
+
+
+def _untagged(tagged: dict[str, Any]) -> Any:
+    [(kind, parts)] = tagged.items()
+    return _READERS[kind](parts)
+
+
 def kept_exact(value: Any) -> Any:
-    """As text, if JSON would change it: that has no tuples, and only text for keys."""
-    with suppress(TypeError, ValueError, SyntaxError):
-        if json.loads(json.dumps(value)) != value == ast.literal_eval(repr(value)):
-            return _LITERAL + repr(value)
+    """As text, if JSON would change it: that has no tuples or arrays, and only text for keys."""
+    with suppress(TypeError, ValueError):
+        if json.loads(json.dumps(value)) == value:
+            return value
+    with suppress(TypeError):
+        tagged = _TAGGED + json.dumps(_tagged(value))
+        with suppress(TypeError, ValueError, SyntaxError):
+            if ast.literal_eval(repr(value)) == value:
+                return _LITERAL + repr(value)
+        return tagged
     return value
 
 
 def storable(value: Any) -> Any:
     """For a value that JSON does not have."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
-        return _ARRAY + json.dumps([value.tolist(), value.dtype.str])
-    if isinstance(value, np.number | np.bool):
-        return value.item()
-    return str(value) if isinstance(value, PurePath) else f"{_OBJECT}{value!r:.200}"
+    if isinstance(value, PurePath):
+        return str(value)
+    kept = kept_exact(unboxed(value))
+    return f"{_OBJECT}{value!r:.200}" if kept is value else kept
 
 
 def restored(value: Any) -> Any:
@@ -53,9 +87,9 @@ def restored(value: Any) -> Any:
             " store. To evaluate it, give that keyword again. To make runs that can be resumed,"
             " register the environment with it."
         )
-    with suppress(TypeError, ValueError, SyntaxError):
+    with suppress(LookupError, TypeError, ValueError, SyntaxError):
         if value.startswith(_LITERAL):
             return ast.literal_eval(value.removeprefix(_LITERAL))
-        if value.startswith(_ARRAY):
-            return np.array(*json.loads(value.removeprefix(_ARRAY)))
+        if value.startswith(_TAGGED):
+            return json.loads(value.removeprefix(_TAGGED), object_hook=_untagged)
     return value

@@ -89,7 +89,7 @@ def optimize(
     knots: int = 10,
     flights: int = FLIGHTS,
     seed: int = 0,
-    outputs: Sequence[str | os.PathLike[str]] = (),
+    outputs: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     **settings: Any,
 ) -> Launch:
     """The cheapest launch that `method` finds. Other keywords are `MissionSettings`.
@@ -103,7 +103,8 @@ def optimize(
         raise InputError("A policy is flown only by --method policy. Add that, or drop --policy.")
     if not 1 <= flights <= MAX_FLIGHTS or seed < 0:
         raise InputError(f"flights must be from 1 to {MAX_FLIGHTS:,}, and seed not negative.")
-    paths = [checked_output(file, FORMATS) for file in outputs]
+    files = [outputs] if isinstance(outputs, str | os.PathLike) else outputs
+    paths = [checked_output(file, FORMATS) for file in files]
     mission = with_best_thrust(Mission.of(body, altitude=altitude, **settings))
     piloted = _piloted(mission, policy) if method == "policy" else None
     method = "gradient" if method == "policy" else method

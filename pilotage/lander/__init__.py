@@ -12,14 +12,17 @@ from pilotage_envs.lander.viewer import side_by_side
 
 MAX_EPISODES = 20
 
+Source = Policy | str | os.PathLike[str]
+
 
 def play(
-    policies: Sequence[Policy | str | os.PathLike[str]] = (),
+    policies: Source | Sequence[Source] = (),
     output: str | os.PathLike[str] | None = None,
     episodes: int = 3,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Fly one policy, or two side by side, in a window or to a video. Returns their returns."""
+    policies = [policies] if isinstance(policies, Policy | str | os.PathLike) else policies
     if len(policies) > 2 or not 1 <= episodes <= MAX_EPISODES or seed < 0:
         raise InputError(f"Give up to 2 policies, 1 to {MAX_EPISODES} episodes and a seed from 0.")
     loaded = [Policy.for_world("lander", policy) for policy in policies or (None,)]

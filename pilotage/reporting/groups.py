@@ -75,6 +75,7 @@ def _set_up(run: RunFolder) -> dict[str, Any]:
         searched = {"search": True, **flatten({"search": search["options"]})}
         searched |= {f"search.{key}": rule for key, rule in search["space"].items()}
     values = {key: value for key, value in record["values"].items() if not key.endswith("_seed")}
+    values.setdefault("algo.normalise_images", True)  # to nearly all that lack it, it is nothing
     return {**values, **spent, **searched}
 
 

@@ -29,7 +29,7 @@ _USUAL: dict[str, dict[str, Any]] = {
 _SHAPING = (
     "algo.hidden", "algo.value_hidden", "algo.network", "algo.value_network", "algo.activation",
     "algo.dueling", "algo.state_std", "algo.mirror", "algo.normalise_observations", "algo.knots",
-    "algo.rllib.model_config",
+    "algo.normalise_images", "algo.rllib.model_config",
 )  # fmt: skip
 
 
@@ -104,7 +104,9 @@ def is_mutable(job: Job, key: str, dimension: Dimension) -> bool:
     """Whether a trial can go on from the checkpoint of one that had another value."""
     group, name, *_ = key.split(".")
     if group == "world":
-        return name not in job.recipe.settings.POLICY_KEYS
+        mirror = job.recipe.mirror or (lambda _: None)  # which ties the weights
+        tied = {not mirror(job.replace(chosen={key: value}).world) for value in dimension.values}
+        return name not in job.recipe.settings.POLICY_KEYS and len(tied) == 1
     return not key.startswith(_SHAPING) and None not in dimension.values
 
 

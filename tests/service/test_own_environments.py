@@ -3,6 +3,7 @@
 import gc
 import json
 import sys
+from datetime import date
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +13,7 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 import pilotage
+from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
 from pilotage.runs.training import Training
@@ -229,6 +231,7 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         ((np.int64(3), np.float32(0.5)), (3, 0.5)),
         (np.eye(2, dtype="f"), np.eye(2, dtype="f")),
         ({}, {}),
+        *[(same, same) for same in ({0: np.zeros((0, 3))}, (0, np.inf), {1}, date(2020, 1, 2))],
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
     ],
 )
@@ -269,6 +272,12 @@ def test_a_run_from_before_images_were_standardised_goes_on_without():
     del run.record["values"]["algo.normalise_images"]
     run.update()
     assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
+
+
+def test_reports_keep_such_a_run_with_newer_seeds():
+    runs = [RunFolder.open(train("Bright-v0", out=f"run{n}", seed=n)["run"]) for n in (0, 1)]
+    del runs[0].record["values"]["algo.normalise_images"]
+    assert [len(group.runs) for group in group_runs(runs)] == [2]
 
 
 def test_a_run_whose_spaces_have_changed_is_not_resumed(monkeypatch):

@@ -11,6 +11,7 @@ from pilotage.runs import searching, verbs
 from pilotage.runs.board import read_curves
 from pilotage.runs.budget import Budget
 from pilotage.runs.ledger import Ledger
+from pilotage.runs.space import Dimension, is_mutable
 
 LADDER = "toy_worlds:LADDER"
 
@@ -137,3 +138,12 @@ def test_sampling_happens_on_a_worker_with_the_runs_settings():
     assert [row[2:] for row in rows] == [[stage, "0.25"] for stage in "012"]
     assert str(os.getpid()) not in {row[0] for row in rows}
     assert result["evaluation"]["success_rate"] == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "mutable"),
+    [("world.chart", [True, False], False), ("world.forecasts", [[], ["a.nc"]], False),
+     ("algo.normalise_images", [True, False], False), ("world.speed_kn", [10, 20], True)],
+)  # fmt: skip
+def test_pbt_changes_nothing_that_shapes_or_ties_the_weights(key, values, mutable):
+    assert is_mutable(Job.resolve("ship"), key, Dimension("choice", values)) == mutable
