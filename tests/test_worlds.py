@@ -42,6 +42,8 @@ def test_a_batch_takes_no_render_mode_and_one_seed(name):
     np.testing.assert_array_equal(batch.reset(seed=[3, 4])[0], batch.reset(seed=3)[0])
     with pytest.raises(InputError, match="one seed for all"):
         batch.reset(seed=[3, 3])
+    with pytest.raises(InputError, match="one seed for all"):
+        batch.reset(seed=[0, 0])
 
 
 def test_a_seed_fixes_a_batch(name):

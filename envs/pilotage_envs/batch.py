@@ -79,11 +79,12 @@ class Batch(VectorEnv[Array, Array, Array]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
         if isinstance(seed, list):  # Gymnasium's wrappers may spell one seed out, counting up
-            if any(seed) and seed != list(range(seed[0] or 0, (seed[0] or 0) + len(seed))):
+            first = seed[0]
+            if seed != [None if first is None else first + k for k in range(len(seed))]:
                 raise InputError(
                     'A batch has one seed for all. For one each, use vectorization_mode="sync".'
                 )
-            seed = seed[0]
+            seed = first
         super().reset(seed=seed)
         mask = (options or {}).get("reset_mask")
         which = np.arange(self.num_envs) if mask is None else np.flatnonzero(mask)
