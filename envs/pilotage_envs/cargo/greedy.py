@@ -8,14 +8,15 @@ from pilotage_envs.batch import Array
 from pilotage_envs.cargo.bounds import Packing
 
 
-def greedy_berths(packing: Packing, shapes: Iterable[list[int]], area: int) -> Array | None:
+def greedy_berths(
+    packing: Packing, firsts: Array, shapes: Iterable[list[int]], area: int
+) -> Array | None:
     """Each takes its nearest free berth or, if that leaves one out, the first from the top left.
 
     Cargos of each of the `shapes` then share out their berths in the best way.
     """
     from scipy.optimize import linear_sum_assignment
 
-    firsts = np.flatnonzero(np.diff(packing.cargo, prepend=-1, append=-1))
     for dislike in (packing.moves, packing.place):
         if (own := _in_turn(packing, firsts, dislike, area)) is not None:
             for turns in shapes:

@@ -41,8 +41,8 @@ def any_plan(chart: CargoMap, time_limit_s: float) -> list[Move] | None:
     """A greedy one, or else the best that a search finds in time. With no limit on length, that has
     some plan far sooner than `shortest_plan`, but is slower to prove one."""
     search = _Search(chart, time_limit_s)
+    picks = search.greedily()
     try:
-        picks = greedy_berths(search.packing, search.by_shape.values(), len(search.root_prices))
         return search.plan(search.best(0, search.worst) if picks is None else picks)
     except GaveUpError as error:
         return error.plan
@@ -72,7 +72,7 @@ class _Search:
         (top, left), (bottom, right) = spots.min(axis=0), spots.max(axis=0) + 1
         target, flat = chart.target[top:bottom, left:right], (right - left, 1)
         places, shifts, detours, runs = [], [], [], []
-        self.by_shape: dict[tuple[int, ...], list[int]] = {}
+        self._by_shape: dict[tuple[int, ...], list[int]] = {}
         for turn, cargo in enumerate(chart.ids):
             cells = chart.cells(cargo)
             corner = cells.min(axis=0)
@@ -85,7 +85,7 @@ class _Search:
             moves = np.abs(shifts[-1]).sum(axis=1)
             detours.append(moves - moves.min())
             offsets = (cells - corner) @ flat
-            self.by_shape.setdefault(tuple(offsets.tolist()), []).append(turn)
+            self._by_shape.setdefault(tuple(offsets.tolist()), []).append(turn)
             runs.append(np.setxor1d(offsets, offsets + 1, assume_unique=True).reshape(-1, 2))
         self.packing = Packing(
             np.repeat(np.arange(len(places)), [len(own) for own in places]),
@@ -94,10 +94,12 @@ class _Search:
             np.concatenate(runs),
             np.cumsum([0, *map(len, runs)]),
         )
+        self.firsts = np.cumsum([0, *map(len, places)])
+        """Where each cargo's berths begin, and where the last one's end."""
         self.shifts = np.concatenate(shifts)
         self.worst = sum(int(own.max()) for own in detours)
         self.root_prices = np.zeros(target.size)
-        self.has_twins = twins.is_suited(len(places), len(self.by_shape), len(self.shifts))
+        self.has_twins = twins.is_suited(len(places), len(self._by_shape), len(self.shifts))
 
     def plan(self, picks: Array | None) -> list[Move]:
         if picks is None:
@@ -107,11 +109,15 @@ class _Search:
         shifts = zip(self.ids, self.shifts[picks].tolist(), strict=True)
         return [move for cargo, shift in shifts for move in straight(cargo, *shift)]
 
+    def greedily(self) -> Array | None:
+        shapes = self._by_shape.values()
+        return greedy_berths(self.packing, self.firsts, shapes, len(self.root_prices))
+
     def among_twins(self) -> Array | None:
         """The berths of the best plan, if there is one."""
         packing, shapes = self.packing, []
-        firsts = np.flatnonzero(np.diff(packing.cargo, prepend=-1))
-        for offsets, turns in self.by_shape.items():
+        firsts = self.firsts[:-1]
+        for offsets, turns in self._by_shape.items():
             covers = packing.place[packing.cargo == turns[0], None] + offsets
             moves = packing.moves[firsts[turns, None] + np.arange(len(covers))]
             shapes.append(twins.Shape(turns, covers, moves))

@@ -126,10 +126,8 @@ def plan(site: Site) -> Plan:
 
 def arena(site: Site, found: Plan) -> Arena:
     """The site's first window, with room too for the route `found`."""
-    needed, most = (
-        Window.around(found.cells).grown(RIM, site.raster.grid.shape),
-        found.course.ground.window,
-    )
+    needed = Window.around(found.cells).grown(RIM, site.raster.grid.shape)
+    most = found.course.ground.window
     sides = np.array([site.window, needed]).clip(most[:2] * 2, most[2:] * 2)
     window = Window(*sides[:, :2].min(axis=0).tolist(), *sides[:, 2:].max(axis=0).tolist())
     return Arena(window, len(found.cells) - 1)
