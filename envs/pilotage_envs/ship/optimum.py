@@ -13,25 +13,30 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import compiled, inlined, kernel
 from pilotage_envs.ship.coast import Coast, clear_nm
 from pilotage_envs.ship.dynamics import Vessel, sail, sail_route
-from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, move, setting_out, take_bearings
+from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, freedom, move, setting_out, take_bearings
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
+    Vector,
+    cos_sin,
     cross,
     cube_cell,
     densify,
     mix,
     normalised,
+    nudge,
     put,
     row,
     toward,
+    turned,
     vector,
 )
 from pilotage_envs.ship.weather import Clock, Weather
 
 _TURNS = np.radians([0, -16, 16, -36, 36, -62, 62, -100, 100])
 _SIDE = 80
-_WINDOW_HOURS = 16.0
+_WINDOW_HOURS, _WINDOWS = 16.0, 16
 """Arrivals in a cell are told apart by this, since a later one may miss a storm."""
+_TAKEN = -1.0
 _SLACK = 100.0
 """How much dearer than the first arrival in a cell a later one may be, to wait out a storm."""
 _EAGERNESS = 1.05
@@ -58,10 +63,39 @@ def optimal_route(ocean: Ocean, ship: Array, shortest: Array) -> Array:
 
 
 @inlined
-def _state(ship: Ship) -> tuple[int, int]:
-    """A ship's cell, split by distance to go so that an isthmus splits it, and its time's bit."""
-    cell = 2 * cube_cell(vector(ship.at), _SIDE) + (int(ship.to_go_nm / 400) & 1)
-    return cell, 1 << (int(ship.hours / _WINDOW_HOURS) % 63)
+def _state(p: Vector, to_go_nm: float, hours: float) -> tuple[int, int]:
+    """A cell, split by distance to go so that an isthmus splits it, and a window of time."""
+    cell = 2 * cube_cell(p, _SIDE) + (int(to_go_nm / 400) & 1)
+    return cell, int(hours / _WINDOW_HOURS) % _WINDOWS
+
+
+@inlined
+def _state_of(ship: Ship) -> tuple[int, int]:
+    return _state(vector(ship.at), ship.to_go_nm, ship.hours)
+
+
+@inlined
+def _calm_cost(ship: Ship, nm: float) -> float:
+    return (1 + ship.fuel_weight) * nm / ship.speed_kn
+
+
+@inlined
+def _is_beaten(queued: Array, state: tuple[int, int], guess: float) -> bool:
+    """`queued` has the least guess for each state, 0 if there is none, or `_TAKEN`."""
+    return queued[state] != 0 and queued[state] <= guess
+
+
+@inlined
+def _reckon(ship: Ship, turn: float, hours_a_mile: float) -> tuple[tuple[int, int], float]:
+    """About where `_hold` ends in open water, and the guess there if the sea is calm."""
+    p, nm = vector(ship.at), 0.0
+    cell, d = cube_cell(p, _SIDE), turned(p, vector(ship.course), turn)
+    while nm <= STEP_NM or cube_cell(p, _SIDE) == cell:
+        p, d = nudge(p, d, STEP_NM)
+        nm += STEP_NM
+    to_go_nm = ship.to_go_nm - nm * cos_sin(turn)[0]
+    guess = ship.cost + _calm_cost(ship, nm + _EAGERNESS * to_go_nm)
+    return _state(p, to_go_nm, ship.hours + nm * hours_a_mile), guess
 
 
 @kernel
@@ -83,8 +117,8 @@ def _cheaper_route(ocean: Ocean, start: Array, bound: float) -> Array | None:
     nodes, trail = np.empty(_MAX_NODES, start.dtype), np.empty((_MAX_MOVES, 3))
     came_by = np.empty((_MAX_NODES, 2), np.int64)  # the parent, and the turn from it
     cells, nodes[0] = 12 * _SIDE * _SIDE, start[0]
-    guesses, visited = np.full(cells, np.inf), np.zeros(cells, np.int64)
-    last = _search(ocean, nodes, came_by, guesses, visited, trail, bound)
+    guesses, queued = np.full(cells, np.inf), np.zeros((cells, _WINDOWS), np.float32)
+    last = _search(ocean, nodes, came_by, guesses, queued, trail, bound)
     if last < 0:
         return None
     runs = []
@@ -100,7 +134,7 @@ def _search(
     nodes: Array,
     came_by: Array,
     first_guess: Array,
-    visited: Array,
+    queued: Array,
     trail: Array,
     bound: float,
 ) -> int:
@@ -111,21 +145,30 @@ def _search(
         guess, i = heapq.heappop(queue)
         if nodes[i].to_go_nm < 1e-6:
             return i
-        cell, bit = _state(nodes[i])
-        if visited[cell] & bit or guess > first_guess[cell] + _SLACK:
+        ship, hours_a_mile = nodes[i], 1 / nodes[i].speed_kn
+        cell, window = _state_of(ship)
+        if queued[cell, window] == _TAKEN or guess > first_guess[cell] + _SLACK:
             continue
-        visited[cell] |= bit
-        first_guess[cell] = min(first_guess[cell], guess)
+        queued[cell, window], first_guess[cell] = _TAKEN, min(first_guess[cell], guess)
         for turn in range(len(_TURNS)):
-            nodes[count] = nodes[i]
+            if turn and freedom(ship) == 1:  # most turns lead where a cheaper way has led
+                state, guess = _reckon(ship, _TURNS[turn], hours_a_mile)
+                if _is_beaten(queued, state, guess):
+                    continue
+            nodes[count] = ship
             child = nodes[count]
-            if _hold(ocean, child, _TURNS[turn], trail):
-                calm_hours = child.to_go_nm / child.speed_kn
-                calm_cost, (cell, bit) = (1 + child.fuel_weight) * calm_hours, _state(child)
-                if child.cost + calm_cost < bound and (calm_hours < 1 or not visited[cell] & bit):
-                    heapq.heappush(queue, (child.cost + _EAGERNESS * calm_cost, count))
-                    came_by[count, 0], came_by[count, 1] = i, turn
-                    count += 1
+            if not _hold(ocean, child, _TURNS[turn], trail):
+                continue
+            if not turn:
+                hours_a_mile = (child.hours - ship.hours) / max(ship.to_go_nm - child.to_go_nm, 1.0)
+            state, rest = _state_of(child), _calm_cost(child, child.to_go_nm)
+            guess = child.cost + _EAGERNESS * rest
+            beaten = _is_beaten(queued, state, guess)
+            if child.cost + rest < bound and (child.to_go_nm < child.speed_kn or not beaten):
+                queued[state] = queued[state] if beaten else guess
+                heapq.heappush(queue, (guess, count))
+                came_by[count, 0], came_by[count, 1] = i, turn
+                count += 1
     return -1
 
 
