@@ -89,6 +89,7 @@ def judge_by_return(
 
 def _play(spec: EnvSpec, policy: Policy, settings: WorldSettings, count: int, seed: int) -> Any:
     batch = make_batch(spec, settings, count)
+    policy.check_actions(batch.single_action_space)
     returns, lengths, won = np.zeros(count), np.zeros(count), np.full(count, np.nan)
     live = np.ones(count, bool)
     observations, _ = batch.reset(seed=seed)

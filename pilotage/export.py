@@ -1,21 +1,34 @@
 """Turning an ONNX graph into a policy file."""
 
 import json
+from typing import Any
 
 import onnx
+from gymnasium.spaces import Discrete
 
-from pilotage.policy import FORMAT, UNSEALED, seal
+from pilotage.policy import FORMAT, UNSEALED, bounds_of, seal
 from pilotage_envs.settings import WorldSettings
 
 OPSET = 17
 
 
-def policy_file(graph: onnx.GraphProto, world: str, settings: WorldSettings) -> bytes:
-    """The bytes of a policy. `graph` maps a float32 batch named `observation` to its actions."""
+def policy_file(
+    graph: onnx.GraphProto,
+    world: str,
+    settings: WorldSettings,
+    spaces: tuple[Any, Any] | None = None,
+) -> bytes:
+    """The bytes of a policy. `graph` maps a float32 batch named `observation` to its actions.
+
+    `spaces`, of observations and of actions, are for a world whose settings do not tell them.
+    """
     model = onnx.helper.make_model_gen_version(
         graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], producer_name="pilotage"
     )
     about = {"format": FORMAT, "world": world, "settings": settings.policy_settings()}
+    if spaces:
+        states = bounds_of(spaces[0]) if isinstance(spaces[0], Discrete) else None
+        about |= {"states": states, "actions": bounds_of(spaces[1])}
     onnx.helper.set_model_props(
         model, {"pilotage": json.dumps(about), "checksum": UNSEALED.decode()}
     )

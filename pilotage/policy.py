@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
@@ -46,6 +47,7 @@ class Policy:
             if not newer:
                 self.world: str = about["world"]
                 self.settings: dict[str, Any] = about["settings"]
+                self._actions, self._states = about.get("actions"), about.get("states")
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{name} is an ONNX file, but not a Pilotage policy.") from error
         if newer:
@@ -89,6 +91,14 @@ class Policy:
                 raise InputError(f"{self.name} needs world.{key} = {own[key]}, not {value}.")
         return settings
 
+    def check_actions(self, space: spaces.Space[Any]) -> None:
+        """Refuse an environment whose actions are not those that the policy learned."""
+        if self._actions not in (None, bounds_of(space)):
+            raise InputError(
+                f"{self.name} was trained for other actions than {space}."
+                " Give the world the settings that it was trained with."
+            )
+
     def act(self, observation: Any) -> Array:
         """The action for one observation, or the actions for a batch of them."""
         batch = np.asarray(observation, np.float32)
@@ -100,6 +110,9 @@ class Policy:
                 f"{self.name} takes {self.world} observations of shape {self._shape},"
                 f" not {np.shape(observation)}."
             )
+        if self._states and len(strays := batch[batch != batch.round().clip(*self._states)]):
+            first, last = self._states
+            raise InputError(f"{self.name} takes states {first} to {last}, not {strays[0]:g}.")
         actions = self._session.run(None, {"observation": batch})[0]
         return actions[0] if single else actions
 
@@ -112,6 +125,13 @@ class Policy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.name)
+
+
+def bounds_of(space: spaces.Space[Any]) -> list[Any] | None:
+    """The least and the most, as a policy's metadata holds them."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.start), int(space.start + space.n - 1)]
+    return [space.low.tolist(), space.high.tolist()] if isinstance(space, spaces.Box) else None
 
 
 # A flipped bit in a weight still parses as ONNX, so the metadata holds the file's SHA-256, taken

@@ -2,9 +2,10 @@
 
 import os
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -16,6 +17,13 @@ NATURAL_EARTH = Path(__file__).parent / "ship" / "data" / "ne_50m_land.zip"
 def cache_folder() -> Path:
     """Where compiled kernels and prepared charts are kept. Deleting it loses nothing."""
     return Path(os.environ.get("PILOTAGE_CACHE") or platformdirs.user_cache_dir("pilotage"))
+
+
+def as_list(given: Any) -> list[Any]:
+    """Files or the like, of which a caller may give just one, or None."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def checked_output(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:

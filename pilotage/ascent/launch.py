@@ -19,7 +19,7 @@ from pilotage_envs.ascent.limiter import with_best_thrust
 from pilotage_envs.ascent.mission import Mission
 from pilotage_envs.ascent.state import BROKE_UP, ESCAPED
 from pilotage_envs.errors import InputError, NoAnswerError
-from pilotage_envs.files import checked_output, replacing, write_whole
+from pilotage_envs.files import as_list, checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
 
 if TYPE_CHECKING:
@@ -103,8 +103,7 @@ def optimize(
         raise InputError("A policy is flown only by --method policy. Add that, or drop --policy.")
     if not 1 <= flights <= MAX_FLIGHTS or seed < 0:
         raise InputError(f"flights must be from 1 to {MAX_FLIGHTS:,}, and seed not negative.")
-    files = [outputs] if isinstance(outputs, str | os.PathLike) else outputs
-    paths = [checked_output(file, FORMATS) for file in files]
+    paths = [checked_output(file, FORMATS) for file in as_list(outputs)]
     mission = with_best_thrust(Mission.of(body, altitude=altitude, **settings))
     piloted = _piloted(mission, policy) if method == "policy" else None
     method = "gradient" if method == "policy" else method

@@ -8,6 +8,7 @@ from typing import Any
 from pilotage.lander import screens
 from pilotage.policy import Policy
 from pilotage_envs.errors import InputError
+from pilotage_envs.files import as_list
 from pilotage_envs.lander.viewer import side_by_side
 
 MAX_EPISODES = 20
@@ -22,7 +23,7 @@ def play(
     seed: int = 0,
 ) -> dict[str, Any]:
     """Fly one policy, or two side by side, in a window or to a video. Returns their returns."""
-    policies = [policies] if isinstance(policies, Policy | str | os.PathLike) else policies
+    policies = as_list(policies)
     if len(policies) > 2 or not 1 <= episodes <= MAX_EPISODES or seed < 0:
         raise InputError(f"Give up to 2 policies, 1 to {MAX_EPISODES} episodes and a seed from 0.")
     loaded = [Policy.for_world("lander", policy) for policy in policies or (None,)]

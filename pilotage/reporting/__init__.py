@@ -12,7 +12,7 @@ from pilotage.commands import cell
 from pilotage.reporting import figures
 from pilotage.reporting.groups import Group, find_runs, group_runs
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import write_whole
+from pilotage_envs.files import as_list, write_whole
 
 PathLike = str | os.PathLike[str]
 _SIGNATURE = b'<meta name="generator" content="Pilotage">'
@@ -24,7 +24,7 @@ def report(runs: PathLike | Sequence[PathLike], output: PathLike | None = None) 
     A folder that is not a run stands for the runs inside it. The page goes to `output`, or else to
     `report.html` in the one folder given, or else in the current one.
     """
-    paths = [Path(path) for path in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+    paths = [Path(path) for path in as_list(runs)]
     groups = group_runs(find_runs(paths))
     file = Path(output or (paths[0] if len(paths) == 1 else Path()) / "report.html")
     replaceable = output is not None and file.suffix.lower() in (".html", ".htm")

@@ -1,12 +1,14 @@
 """One job in training: its trainer, curriculum, validation and saved state."""
 
 import dataclasses
+import functools
 import json
 import math
 import time
 from pathlib import Path
 from typing import Any
 
+from pilotage.environments import spaces_of
 from pilotage.evaluation import judge
 from pilotage.export import policy_file
 from pilotage.job import Job
@@ -81,9 +83,13 @@ class Training:
                 tally.stage += 1
                 self._enter_stage(tally.stage - 1)
 
+    @functools.cached_property
+    def _spaces(self) -> tuple[Any, Any] | None:
+        return None if self.job.recipe.judge else spaces_of(self.job)
+
     def policy(self) -> Policy:
-        recipe = self.job.recipe
-        return Policy(policy_file(self.trainer.graph(), recipe.name, self.job.world))
+        name, world = self.job.recipe.name, self.job.world
+        return Policy(policy_file(self.trainer.graph(), name, world, self._spaces))
 
     def validate(self) -> tuple[dict[str, Any], bool]:
         """Judge the present policy. Returns its figures, and whether it is the best so far."""

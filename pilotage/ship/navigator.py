@@ -11,6 +11,7 @@ from pilotage.ship.seas import File, Seas, Time, clock_time
 from pilotage.ship.steering import Heading, Steersman
 from pilotage.ship.vessel import particulars
 from pilotage_envs.errors import InputError
+from pilotage_envs.files import as_list
 from pilotage_envs.settings import unknown
 from pilotage_envs.ship.passages import passage_name
 from pilotage_envs.ship.places import PlaceLike, parse_place
@@ -48,11 +49,11 @@ class Navigator:
         policy: Policy | File | None = None,
     ) -> None:
         ship = particulars(vessel, speed_kn=speed_kn, wave_limit_m=wave_limit_m)
-        names = (avoid if isinstance(avoid, str) else ",".join(avoid or ())).split(",")
+        names = ",".join(as_list(avoid)).split(",")
         closed = tuple(sorted({passage_name(name) for name in names if name.strip()}))
         pilot = Policy.for_world("ship", policy)
         settings = pilot.fit(ShipSettings, ship.model_dump(exclude={"name"}))
-        seas = Seas(() if weather is None else weather, simulate, settings.wave_limit_m)
+        seas = Seas(weather, simulate, settings.wave_limit_m)
         self._planner = Planner(Seaways(closed, not allow_ice), seas, pilot, settings)
         self._steersman = Steersman(self._planner)
 
@@ -67,7 +68,7 @@ class Navigator:
         """Sail all three methods, and give `method`'s route unless the shortest is better."""
         if method not in METHODS:
             raise unknown("method", method, list(METHODS))
-        calls = [via] if isinstance(via, str) else () if via is None else via
+        calls = as_list(via)
         if len(calls) > MAX_CALLS:
             raise InputError(f"A route has at most {MAX_CALLS} calls (got {len(calls):,}).")
         places = [parse_place(place) for place in (start, *calls, goal)]

@@ -12,6 +12,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
+from pilotage_envs.files import as_list
 from pilotage_envs.ship.dynamics import WARY_M
 from pilotage_envs.ship.fence import is_global
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Sea, Window
@@ -57,9 +58,12 @@ class Seas:
     """Reads the part of a forecast that is first asked for, and the globe if more is asked."""
 
     def __init__(
-        self, files: File | Sequence[File], simulate: int | None, wave_limit_m: float | None = None
+        self,
+        files: File | Sequence[File] | None,
+        simulate: int | None,
+        wave_limit_m: float | None = None,
     ) -> None:
-        paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+        paths = [Path(file) for file in as_list(files)]
         if paths and simulate is not None:
             raise InputError("Give forecast files or simulated weather, not both.")
         if simulate is not None and simulate < 0:

@@ -11,6 +11,7 @@ from pilotage.policy import Policy
 from pilotage.terrain import outputs, pilots
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
+from pilotage_envs.files import as_list
 from pilotage_envs.settings import unknown
 from pilotage_envs.terrain.course import Course
 from pilotage_envs.terrain.dynamics import UNITS
@@ -49,8 +50,7 @@ def route(
     learner = QSettings.parse(learning or {})
     pilot = Policy.for_world("terrain", policy) if method == "policy" else None
     site = Site.open(_settings({**world, "dem": dem}, pilot))
-    names = [out] if isinstance(out, str | os.PathLike) else out or ()
-    files = [outputs.checked(name, site, truth) for name in names]
+    files = [outputs.checked(name, site, truth) for name in as_list(out)]
     trail = trail_on(site, Path(truth)) if truth else None
 
     course, cells, whole_raster = planned = plan(site)

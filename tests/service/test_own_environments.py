@@ -280,6 +280,22 @@ def test_reports_keep_such_a_run_with_newer_seeds():
     assert [len(group.runs) for group in group_runs(runs)] == [2]
 
 
+def test_a_policy_is_not_judged_with_other_actions():
+    train()
+    assert pilotage.evaluate("Rough-v0", "run", episodes=2)["episodes"] == 2
+    with pytest.raises(InputError, match=r"trained for other actions than Box\(-0.1, 0.1"):
+        pilotage.evaluate("Rough-v0", "run", settings={"world.acts": "double"})
+
+
+@pytest.mark.parametrize("state", [-1, 16, 2.5, np.nan])
+def test_a_policy_refuses_a_state_that_its_world_lacks(state):
+    policy = pilotage.Policy.load(train("FrozenLake-v1")["run"])
+    assert policy.act([0, 15]).shape == (2,)
+    for observation in (state, [3, state]):
+        with pytest.raises(InputError, match=f"takes states 0 to 15, not {state}"):
+            policy.act(observation)
+
+
 def test_a_run_whose_spaces_have_changed_is_not_resumed(monkeypatch):
     train("Bright-v0")
     monkeypatch.setattr(Bright, "action_space", Discrete(3))

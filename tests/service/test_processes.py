@@ -75,6 +75,25 @@ def test_a_run_with_a_worker_resumes_from_another_folder(monkeypatch):
         assert json.loads(process.communicate(timeout=120)[0])["env_steps"] > first["env_steps"]
 
 
+@pytest.mark.parametrize(
+    ("in_a_worker", "said"),
+    [("sys.exit('out of licences')", "out of licences"), ("os._exit(1)", "No worker could start")],
+)
+def test_an_environment_that_ends_its_worker_ends_the_run(in_a_worker, said):
+    Path("mine.py").write_text(
+        "import os, sys, gymnasium, toy_worlds\n"
+        "class Mine(toy_worlds.Echo):\n"
+        "    def step(self, action):\n"
+        f"        if 'default_worker' in sys.argv[0]: {in_a_worker}\n"
+        "        return super().step(action)\n"
+        "gymnasium.register('Mine-v0', Mine, max_episode_steps=4)\n"
+    )
+    with running("train", "mine:Mine-v0", "--workers", 1, "--out", "run") as process:
+        error = process.communicate(timeout=240)[1]
+    assert process.returncode == 1
+    assert said in error.strip().splitlines()[-1]
+
+
 def test_two_runs_at_once_give_the_same_policy():
     arguments = ("train", "CartPole-v1", "--steps", 20_000, "--workers", 1, "--seed", 3)
     with running(*arguments) as one, running(*arguments) as two:

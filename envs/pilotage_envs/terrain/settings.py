@@ -1,12 +1,12 @@
 """The terrain world's settings."""
 
-import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import Field
 
+from pilotage_envs.files import as_list
 from pilotage_envs.settings import Settings, WorldSettings
 
 CLASSIC = {"moves": 4, "slip": 0.5, "deadly_edges": True, "max_slope_deg": 90, "allow_water": True}
@@ -96,7 +96,7 @@ class TerrainSettings(WorldSettings):
     @pydantic.field_validator("avoid", mode="before")
     @classmethod
     def _any_number_of_files(cls, given: Any) -> Any:
-        return (given,) if isinstance(given, str | os.PathLike) else given or ()
+        return tuple(as_list(given))
 
     @pydantic.field_validator("crs", "points_crs", mode="before")
     @classmethod
