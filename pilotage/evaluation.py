@@ -38,7 +38,8 @@ def evaluate(
     job = job.replace(values={**_keywords_of_run(job, Path(policy.name)), **job.values})
     # The policy brings its own observation settings, unless the user named others.
     named = nest(flatten({**recipe.presets.get(preset or "", {}), **(settings or {})}))
-    given = {key for key, value in (named.get("world") or {}).items() if value != {}}
+    world_values = (named.get("world") or {}).items()
+    given = {key for key, value in world_values if not isinstance(value, dict) or value}
     values = job.world.model_dump(exclude=set(policy.settings) - given)
     return judge(job, policy, policy.fit(recipe.settings, values), Cases("test", episodes, seed))
 

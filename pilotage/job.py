@@ -95,9 +95,8 @@ class Job:
         return trainer_for(self.recipe, self.algo_name)
 
     def _group(self, name: str, kind: type[Settings], chosen: Values) -> Any:
-        given = {
-            key: restored(localised(value)) for key, value in {**self.values, **chosen}.items()
-        }
+        own = (pair for pair in (self.values | chosen).items() if pair[0].split(".")[0] == name)
+        given = {key: restored(localised(value)) for key, value in own}
         values = nest(given).get(name) or {}
         if not isinstance(values, dict):
             raise InputError(f"{name} is a group of settings, such as {name}.KEY=VALUE.")
@@ -129,10 +128,10 @@ class Job:
     def all_values(self) -> Values:
         """Every setting as JSON values, with files' paths made absolute."""
         values = flatten({name: getattr(self, name).model_dump() for name in self._kinds})
-        return {
-            key: _plain(kept_exact(value) if self.is_keyword(key) else value)
-            for key, value in values.items()
-        }
+        return {key: self.as_stored(key, value) for key, value in values.items()}
+
+    def as_stored(self, key: str, value: Any) -> Any:
+        return _plain(kept_exact(value) if self.is_keyword(key) else value)
 
     def is_keyword(self, key: str) -> bool:
         """Whether a setting goes, with no type of its own, to an environment's constructor."""

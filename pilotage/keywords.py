@@ -3,7 +3,7 @@
 import ast
 import json
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from pathlib import PurePath
 from typing import Any
 
@@ -36,7 +36,7 @@ def _tagged(value: Any) -> Any:
     kind = type(value)
     if kind is np.ndarray and value.dtype.kind in "biufU":
         return {"ndarray": [value.tolist(), value.dtype.str, value.shape]}
-    if kind in (date, datetime):
+    if kind is date or (kind is datetime and isinstance(value.tzinfo, timezone | None)):
         return {kind.__name__: value.isoformat()}
     if kind in (list, tuple, set, dict):
         parts = list(map(_tagged, value.items() if kind is dict else value))

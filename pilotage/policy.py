@@ -130,7 +130,7 @@ class Policy:
 def bounds_of(space: spaces.Space[Any]) -> list[Any] | None:
     """The least and the most, as a policy's metadata holds them."""
     if isinstance(space, spaces.Discrete):
-        return [int(space.start), int(space.start + space.n - 1)]
+        return [first := int(space.start), first + int(space.n) - 1]
     return [space.low.tolist(), space.high.tolist()] if isinstance(space, spaces.Box) else None
 
 

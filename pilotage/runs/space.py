@@ -1,11 +1,13 @@
 """What a search tries, and how."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from pilotage.job import Job
+from pilotage.keywords import storable, unboxed
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
 
@@ -117,7 +119,10 @@ def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     if not found:
         raise InputError(f"{name} has no default space. Give `space:` in --config.")
     for key, (kind, values, _) in found.items():
-        for value in values:
+        if kind == "choice":  # as the run's files will give them back
+            kept = [job.as_stored(key, unboxed(value)) for value in values]
+            found[key] = Dimension(kind, json.loads(json.dumps(kept, default=storable)))
+        for value in found[key].values:
             job.replace(chosen={key: value}).check()
         if kind != "choice" and type(job.values.get(key)) is int:
             found[key] = Dimension(kind, values, all(value == int(value) for value in values))

@@ -11,6 +11,7 @@ from pilotage.config import flatten, layered, nest, read_config
 from pilotage.environments import check_keyword
 from pilotage.evaluation import check_episodes
 from pilotage.job import Job
+from pilotage.keywords import restored
 from pilotage.recipe import Recipe
 from pilotage.runs.budget import Budget
 from pilotage.runs.console import Watch, watching
@@ -252,7 +253,8 @@ def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
             {k: v for k, v in r.items() if k not in ("checkpoint", "first_chosen")}
             for r in run.trials()
         ]
-        summary |= {"winner": run.record["winner"], "chosen": job.chosen, "trials": trials}
+        chosen = restored(job.chosen)
+        summary |= {"winner": run.record["winner"], "chosen": chosen, "trials": trials}
     return summary
 
 

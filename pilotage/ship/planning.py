@@ -32,6 +32,7 @@ _SLOWEST = 4.0
 """Waves make a passage at most this many times as long."""
 _TIE, _SLIGHT = 1 + 1e-6, 1e-3
 _WORTH_TELLING = 0.02
+_WARIER_SEARCHES = 3
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,7 @@ class Planner:
         sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)
         logbooks = self._sail_all(legs, sea, hour)
         logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
-        if self._merit(logbooks["optimal"])[0] and (again := self._warier(legs, sea, hour)):
-            logbooks["optimal"] = min(logbooks["optimal"], again, key=self._merit)
+        logbooks["optimal"] = self._within_limit(logbooks["optimal"], legs, sea, hour)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
         if direct_nm < THERE_NM:
@@ -138,11 +138,17 @@ class Planner:
             sailed = zip(METHODS, (policy, search.result(), shortest), strict=True)
         return {method: logbook for method, logbook in sailed if logbook}
 
-    def _warier(self, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
-        """A search that gives high waves more room, as a peak may lie between its samples."""
-        limit_m = (self.settings.wave_limit_m or np.inf) - WARY_M
-        settings = self.settings.model_copy(update={"wave_limit_m": limit_m})
-        return replace(self, settings=settings)._sail("optimal", legs, sea, hour)
+    def _within_limit(self, best: Logbook, legs: list[Leg], sea: Sea, hour: float) -> Logbook:
+        """Give high waves more room while `best` meets them: a peak may lie between samples."""
+        limit_m = self.settings.wave_limit_m or np.inf
+        for _ in range(_WARIER_SEARCHES):
+            limit_m -= WARY_M
+            if not self._merit(best)[0]:
+                break
+            settings = self.settings.model_copy(update={"wave_limit_m": limit_m})
+            again = replace(self, settings=settings)._sail("optimal", legs, sea, hour)
+            best = min(best, again or best, key=self._merit)
+        return best
 
     def _sail(self, method: str, legs: list[Leg], sea: Sea, hour: float) -> Logbook | None:
         """Each leg starts when this method ends the last. None if the policy does not arrive."""
@@ -152,7 +158,7 @@ class Planner:
             logbook.sail(leg.before)
             free, throttles = leg.free, None
             if method != "shortest" and length_nm(free) > THERE_NM:
-                voyage = self._voyage(leg, logbook)
+                voyage = self._voyage(method, leg, logbook)
                 (done,) = (
                     voyage.piloted(self.policy.act) if method == "policy" else voyage.optimal()
                 )
@@ -165,13 +171,13 @@ class Planner:
         logbook.close()
         return logbook
 
-    def _voyage(self, leg: Leg, logbook: Logbook) -> Voyages:
+    def _voyage(self, method: str, leg: Leg, logbook: Logbook) -> Voyages:
         chart, start, region = self.seaways.chart, leg.before[-1:].copy(), self.seas.region
         way = way_to(chart, tuple(leg.after[0]))
         destination = Destination(way, start, chart.first_waypoints(way, start))
         chart = fenced(chart, region, leg.free) if region else chart
         voyage = np.array([[self.settings.speed_kn, *logbook.clock]])
-        return Voyages(self.settings, chart, self.seas.to_steer_in, [destination], voyage)
+        return Voyages(self.settings, chart, self.seas.to_steer_in(method), [destination], voyage)
 
     def _merit(self, logbook: Logbook) -> tuple[float, float]:
         """The search is not exact, so `optimal` is whichever route is best by this."""

@@ -80,9 +80,14 @@ class Seas:
         self._guess_m = (wave_limit_m or math.inf) - WARY_M
         self._tamed: Weather | None = None
 
-    @property
-    def to_steer_in(self) -> Weather:
-        """The last sea's weather, with the typical sea too low to be dodged for the limit."""
+    def to_steer_in(self, method: str) -> Weather:
+        """The last sea's weather, in which the typical sea is not dodged for the limit.
+
+        A policy sees that sea lower than it is. The search must keep true time, to miss a storm
+        beyond it, and so is only charged as if it were lower.
+        """
+        if self._tamed and method == "optimal":
+            return self._sea.weather._replace(priced=self._tamed.waves)
         return self._tamed or self._sea.weather
 
     def hour_of(self, given: Time) -> float:

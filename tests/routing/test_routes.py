@@ -303,14 +303,29 @@ def test_the_typical_sea_is_not_dodged_for_a_low_limit(netcdf):
     assert route.logbooks["policy"].run_nm[-1] == pytest.approx(270, rel=0.05)
 
 
-def test_the_limit_is_kept_past_a_peak_that_is_narrower_than_the_searchs_samples(helm, netcdf):
+@pytest.mark.parametrize(("north", "east"), [(0.2, 0.05), (-0.25, -0.05), (0.3, 0)])
+def test_a_storm_beyond_a_typical_sea_is_dodged_at_the_true_time(netcdf, north, east):
+    def height(hour, lat, lon):
+        apart = (lat - 35 - north * (hour - 134)) ** 2 + (lon + 40 - east * (hour - 134)) ** 2
+        return 0.6 + 3.5 * np.exp(-apart / 3)
+
+    file = netcdf(np.arange(124, 157) / 4, np.arange(-176, -143) / 4, range(0, 241, 3), swh=height)
+    logbook = Navigator(file, wave_limit_m=1.5, speed_kn=10).route("35,-65", "35,-30").logbook
+    assert logbook.worst_known_m <= 1.5
+
+
+@pytest.mark.parametrize(("start", "limit_m", "most_nm"), [(-0.5, 1.5, 300), (-1.5, 2, 380)])
+def test_the_limit_is_kept_past_a_peak_that_is_narrower_than_the_searchs_samples(
+    helm, netcdf, start, limit_m, most_nm
+):
     def height(hour, lat, lon):
         return 0.5 + 1.9 * np.exp(-((lat - 0.8) ** 2 + (lon + 30) ** 2) / 0.03)
 
     file = netcdf(np.arange(-40, 44) / 40, np.arange(-1240, -1160) / 40, (0, 12, 24), swh=height)
-    logbook = Navigator(file, policy=helm(), wave_limit_m=1.5).route("-0.5,-30", "4,-30").logbook
-    assert logbook.worst_known_m <= 1.5
-    assert logbook.run_nm[-1] < 300
+    navigator = Navigator(file, policy=helm(), wave_limit_m=limit_m)
+    logbook = navigator.route((start, -30), "4,-30").logbook
+    assert logbook.worst_known_m <= limit_m
+    assert logbook.run_nm[-1] < most_nm
 
 
 def test_routes_stand_off_the_coast(calm):

@@ -3,8 +3,9 @@
 import gc
 import json
 import sys
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import gymnasium
 import numpy as np
@@ -240,6 +241,7 @@ def test_a_keyword_is_the_same_in_training_resuming_and_evaluating(given, arrive
         lambda: train("Told-v0", **{"world.given": given}),
         lambda: pilotage.resume("run", steps=1),
         lambda: pilotage.evaluate("Told-v0", "run"),
+        lambda: pilotage.evaluate("Told-v0", "run", settings={"world.given": given}),
     ):
         act()
         assert repr(Told.given) == repr(arrives)
@@ -255,6 +257,12 @@ def test_a_keyword_that_cannot_be_stored_is_asked_for_and_not_made_text():
             act()
     pilotage.evaluate("Told-v0", "run", settings={"world.given": abs})
     assert Told.given is abs
+
+
+def test_a_time_keeps_its_zone():
+    noon = datetime(2026, 3, 28, 12, tzinfo=ZoneInfo("Europe/Berlin"))
+    train("Told-v0", **{"world.given": noon})
+    assert Told.given.tzinfo is noon.tzinfo
 
 
 def test_success_that_is_told_once_counts():

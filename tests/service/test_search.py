@@ -1,4 +1,5 @@
 import json
+from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,8 @@ from pilotage.runs import searching, verbs
 from pilotage.runs.board import read_curves
 from pilotage.runs.budget import Budget
 from pilotage.runs.ledger import Ledger
-from pilotage.runs.space import Dimension, is_mutable
+from pilotage.runs.space import Dimension, is_mutable, resolve_space
+from pilotage_envs.errors import InputError
 
 LADDER = "toy_worlds:LADDER"
 
@@ -106,6 +108,22 @@ def test_failed_trials_lose_and_the_search_goes_on():
     assert "diverged" in failures
     assert len(result["trials"]) == 8
     assert result["trials"][result["winner"]]["status"] == "finished"
+
+
+@pytest.mark.slow
+def test_a_searched_keyword_reaches_trials_and_the_winner_as_it_was_given():
+    choices = [(date(2020, 1, 2), 1), (date(2021, 3, 4), 2)]
+    settings = {"search.trials": 3, "search.rungs": 1, "algo.envs": 4, "world.when": choices[0]}
+    result = pilotage.search(
+        "toy_worlds:Echo-v0", None, None, settings, {"world.when": choices}, steps=4e3, workers=0
+    )
+    assert {trial["status"] for trial in result["trials"]} == {"finished"}
+    assert result["chosen"]["world.when"] in choices
+
+
+def test_a_choice_that_cannot_be_stored_is_refused_at_once():
+    with pytest.raises(InputError, match=r"function len.* could not store"):
+        resolve_space(Job.resolve("toy_worlds:Echo-v0"), {"world.gain": [len, abs]})
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Tiny environments that tests train on. Workers import this module too."""
 
 import os
+from datetime import date
 from pathlib import Path
 
 import gymnasium
@@ -15,7 +16,8 @@ from pilotage_envs.settings import WorldSettings
 class Echo(gymnasium.Env):
     """Pays for naming what it shows. An episode has four steps, so the best return is 4."""
 
-    def __init__(self, sees="vector", continuous=False, fail_above=None, gain=1.0):
+    def __init__(self, sees="vector", continuous=False, fail_above=None, gain=1.0, when=None):
+        assert when is None or (type(when) is tuple and type(when[0]) is date), when
         self.sees, self.continuous, self.gain = sees, continuous, gain
         self.broken = fail_above is not None and gain > fail_above
         self.observation_space = {

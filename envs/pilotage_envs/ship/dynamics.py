@@ -16,6 +16,7 @@ from pilotage_envs.ship.weather import (
     current_at,
     following,
     locate,
+    priced_at,
     waves_at,
     waves_in_lanes,
 )
@@ -126,6 +127,10 @@ def sail(
     for _ in range(int(parts)):
         now = Clock(clock.hour + tally.hours, clock.shift_deg)
         part = sail_part(weather, vessel, now, single(p), single(d), F(part_nm), drift)
+        if weather.priced.size:
+            place = _halfway(weather, vessel, now, single(p), single(d), F(part_nm)).place
+            rate = cost_per_hour(vessel, priced_at(weather, place))
+            part = Tally(part.hours, part.hours * rate, part.worst_wave_m)
         tally = _plus(tally, part)
         p, d = nudge(p, d, part_nm)
     return tally

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -277,7 +277,8 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
             flowing.append(_bits(np.isfinite(vector[0])))
     origin = float(lat[0]), float(lon[0])
     rates = (float((len(axis) - 1) / (axis[-1] - axis[0])) for axis in (lat, lon, hours))
-    weather = Weather._make([_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP, 1.0])
+    fields: list[Any] = [_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP]
+    weather = Weather(*fields)
     return Sea(weather, float(hours[0]), *(np.stack(bits) for bits in (known, flowing) if bits))
 
 

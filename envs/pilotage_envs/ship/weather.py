@@ -22,6 +22,12 @@ Square = tuple[Any, Any, Any, Any]
 """`two_cells` at each corner round a place: south-west, south-east, north-west and north-east."""
 
 
+def _read_only(array: Array) -> Array:
+    array = np.ascontiguousarray(array)
+    array.flags.writeable = False
+    return array
+
+
 class Weather(NamedTuple):
     """Outside its grid or its frames, the weather is that of the last row, column or frame.
 
@@ -41,6 +47,8 @@ class Weather(NamedTuple):
     """After this long the weather repeats; `NO_LOOP` if it never does."""
     blocks: float = 1.0
     """Of time, stacked along the first axis of `waves`. See `in_blocks`."""
+    priced: Array = _read_only(np.zeros((0, 0, 0), np.uint16))
+    """Waves that `sail` charges for in place of `waves`, which still set the speed."""
 
 
 class Clock(NamedTuple):
@@ -54,12 +62,6 @@ class Clock(NamedTuple):
 def wave_height_m(wind_ms: Array) -> Array:
     """A fully developed sea, for where only the wind is known."""
     return np.minimum(0.243 / GRAVITY * wind_ms**2, HIGHEST_WAVE_M)
-
-
-def _read_only(array: Array) -> Array:
-    array = np.ascontiguousarray(array)
-    array.flags.writeable = False
-    return array
 
 
 def pack_waves(height_m: Array, run_east: Array, run_north: Array) -> Array:
@@ -178,8 +180,8 @@ def _fractions(place: Place) -> Place:
 
 
 @inlined
-def square_at(weather: Weather, cell: int) -> Square:
-    (_, columns, frames), waves = weather.waves.shape, weather.waves
+def square_at(waves: Array, cell: int) -> Square:
+    _, columns, frames = waves.shape
     above = cell + columns * frames
     south = two_cells(waves, cell), two_cells(waves, cell + frames)
     return *south, two_cells(waves, above), two_cells(waves, above + frames)
@@ -196,7 +198,12 @@ def blended(square: Square, place: Place) -> tuple[float, float, float]:
 
 @inlined
 def waves_at(weather: Weather, place: Place) -> tuple[float, float, float]:
-    return blended(square_at(weather, cell_at(weather, place)), place)
+    return blended(square_at(weather.waves, cell_at(weather, place)), place)
+
+
+@inlined
+def priced_at(weather: Weather, place: Place) -> float:
+    return blended(square_at(weather.priced, cell_at(weather, place)), place)[0]
 
 
 @inlined
@@ -210,7 +217,7 @@ def waves_in_lanes(weather: Weather, spots: Array) -> None:
         cells[0, lane] = cell_at(weather, vector_in(spots, 0, lane))
     for lane in range(LANES):
         one_at_a_time()
-        square = square_at(weather, cells[0, lane])
+        square = square_at(weather.waves, cells[0, lane])
         cells[0, lane], cells[1, lane], cells[2, lane], cells[3, lane] = square
     for lane in range(LANES):
         square = cells[0, lane], cells[1, lane], cells[2, lane], cells[3, lane]
