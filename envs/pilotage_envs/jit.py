@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+import numba.cpython.hashing
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable, typeof_impl
 
 from pilotage_envs.files import cache_folder
@@ -29,14 +32,24 @@ def _cache_for(folder: Path) -> str:
     return str(cache_folder() / "kernels" / digest.hexdigest()[:16])
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own first imports all that it could compile, which takes longer than most commands'
+    work. Code that is compiled already needs only the runtime, and the keys of `hashing`."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     before = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     try:
-        decorator = numba.njit(
-            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-        )
-        return cast(F, decorator(function))
+        decorator = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        dispatcher = decorator(function)
+        dispatcher._cache = _QuickCache(function)
+        return cast(F, dispatcher)
     finally:
         numba.config.CACHE_DIR = before
 
