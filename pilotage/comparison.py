@@ -46,7 +46,8 @@ class Arm(NamedTuple):
 class Comparison:
     """Runs go side by side, one a CPU, unless the command line spreads each run out.
 
-    Given the folder of a study that was cut short, it trains only what is missing.
+    Given the folder of a study that was cut short, here or in storage, it trains only what is
+    missing.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class Comparison:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
         from pilotage.registry import recipe_for  # not at the top, so that --help is instant
+        from pilotage.runs.folder import NOWHERE, ORDERS
         from pilotage.runs.orders import check_folder
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
@@ -68,10 +70,13 @@ class Comparison:
         self._by_algo = by_algo or {}
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         self._options.pop("space", None)
-        self._storage = (storage := self._options.get("storage")) and under(storage, self.out)
+        storage = self._options.get("storage")
+        self._mirror = Mirror(under(storage, self.out)) if storage and storage != NOWHERE else None
         first = self._options.pop("seed")
         self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
         check_folder(self.out)
+        if self._mirror and ORDERS in self._mirror.files and not (self.out / ORDERS).exists():
+            self._mirror.pull(self.out)
         self.arms: dict[str, Arm] = {}
         self.runs: dict[str, list[Run]] = {}
 
@@ -93,9 +98,16 @@ class Comparison:
             for name, arm in new.items()
         }
         record(self.out, orders)
-        done = self._fulfil({name: {**o, "storage": self._storage} for name, o in orders.items()})
+        self._publish()
+        storage = self._mirror and self._mirror.uri
+        done = self._fulfil({name: {**o, "storage": storage} for name, o in orders.items()})
         self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
         self.arms |= new
+
+    def _publish(self) -> None:
+        """The study's own files. Each run sends its folder itself."""
+        if self._mirror:
+            self._mirror.push(self.out, "*")
 
     def _order(self, arm: Arm, seed: int) -> dict[str, Any]:
         own = {key: value for key in ("algo", "preset") if (value := getattr(arm, key))}
@@ -158,8 +170,7 @@ class Comparison:
         chosen = chosen or next(iter(self.runs.values()))[0]
         data = {**chosen, "run": str(self.out), "rows": rows, "report": report, **more}
         write_whole(self.out / "comparison.json", json.dumps(data, indent=1))
-        if self._storage:
-            Mirror(self._storage).push(self.out, "*")
+        self._publish()
         return Answer(data, f"{table([head, *lines])}\nReport: {report}")
 
 

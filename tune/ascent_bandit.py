@@ -15,6 +15,7 @@ from pilotage.commands import Answer, table
 from pilotage.commands.service import run_answer
 from pilotage.intervals import t_interval
 from pilotage.runs import orders
+from pilotage.runs.folder import RunFolder
 from pilotage.study import run_script, search_options
 from pilotage.worlds.ascent import BANDIT_SPACE
 
@@ -49,6 +50,7 @@ def study(arguments: argparse.Namespace) -> Answer:
             "delta_v_used": mean,
             "interval": t_interval(costs),
         }
+    RunFolder.reopen(folder).publish()
     rows = [(f"{steps:,} steps each", f"orbits of {seeds}", "Δv used", "95% interval")]
     for algo, row in comparison.items():
         mean_text = f"{row['delta_v_used']:,.2f}" if row["orbits"] else "-"

@@ -49,7 +49,7 @@ class ArrayConfig(AlgorithmConfig):
             num_env_runners=job.workers,
             broadcast_env_runner_states=False,
             merge_env_runner_states=False,
-            validate_env_runners_after_construction=False,  # it only waits, and logs
+            validate_env_runners_after_construction=False,  # `setup` waits, once the learner is up
         )
         self.debugging(log_sys_usage=False)
         self.learners(num_learners=job.learners, num_gpus_per_learner=job.gpus)
@@ -86,6 +86,7 @@ class ArrayAlgorithm(Algorithm):
         self.curves: dict[str, float] = {}
         self._slowest_s, self._sampled = 0.0, False
         self.weights = self.on_learners(lambda learner: learner.weights())
+        self.env_runner_group.foreach_env_runner("ping", local_env_runner=False)
         self._ordered: deque[str] = deque()
         """The tags of up to two orders that the workers have, the older first."""
 

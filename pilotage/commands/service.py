@@ -57,7 +57,7 @@ def _add_placement(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", metavar="N", type=int, help="Ray actors that sample")
     parser.add_argument("--address", metavar="A", help="join this Ray cluster, such as auto")
     parser.add_argument(
-        "--storage", metavar="URI", help="keep a copy here, such as s3://bucket/runs"
+        "--storage", metavar="URI", help="keep a copy here, such as s3://bucket/runs, or none"
     )
 
 

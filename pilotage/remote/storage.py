@@ -6,7 +6,7 @@ from typing import Any
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
-_RECORDS = ("tally.json", "trials.json", "run.json")
+_RECORDS = ("tally.json", "trials.json", "run.json", "study.json")
 """Sent last and in this order, since each vouches for the files before it."""
 
 
@@ -24,20 +24,20 @@ class Mirror:
     def __init__(self, uri: str) -> None:
         from pyarrow import fs
 
-        self.uri = uri
+        self.uri = uri if is_uri(uri) else str(Path(uri).expanduser().absolute())
         try:
-            where = uri if is_uri(uri) else Path(uri).absolute().as_uri()
+            where = uri if is_uri(uri) else Path(self.uri).as_uri()
             self._system, self._root = fs.FileSystem.from_uri(where)
-            self._there = self._list()
+            self.files = self._list()
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot use {uri}: {str(error).splitlines()[0]}") from error
         self._sent: dict[str, Any] = {}
 
     @classmethod
-    def claim(cls, storage: str, folder: Path) -> Mirror:
-        """A place of its own under `storage` for a new run."""
+    def claim(cls, storage: str, folder: Path, own: str | None = None) -> Mirror:
+        """A place under `storage` that is free, unless it is the run's `own`."""
         mirror = cls(under(storage, folder))
-        if mirror._there:
+        if mirror.files and mirror.uri != own:
             raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
         return mirror
 
@@ -50,6 +50,10 @@ class Mirror:
 
         found = self._system.get_file_info(fs.FileSelector(self._root, True, True))
         return {str(PurePosixPath(f.path).relative_to(self._root)) for f in found if f.is_file}
+
+    def read(self, name: str) -> bytes:
+        with self._system.open_input_stream(f"{self._root}/{name}", None) as stream:
+            return bytes(stream.read())
 
     def push(self, folder: Path, pattern: str = "**/*") -> None:
         """Send what has changed, then drop the checkpoints that were pruned."""
@@ -70,20 +74,17 @@ class Mirror:
                 with self._system.open_output_stream(f"{self._root}/{name}", None) as stream:
                     stream.write(content)
             self._sent[name] = stamp
-            self._there.add(name)
-        pruned = [n for n in self._there - set(here) if n.startswith(("checkpoints/", ".tune/"))]
+            self.files.add(name)
+        pruned = [n for n in self.files - set(here) if n.startswith(("checkpoints/", ".tune/"))]
         for name in sorted(pruned, key=lambda name: -_rank(PurePosixPath(name).name)):
             self._system.delete_file(f"{self._root}/{name}")
-            self._there.remove(name)
+            self.files.remove(name)
 
     def pull(self, folder: Path) -> None:
-        """Fetch the run into the empty `folder`."""
-        if "run.json" not in self._there:
-            raise InputError(f"{self.uri} is not a run's folder: it has no run.json.")
-        for name in sorted(self._there, key=lambda name: _rank(PurePosixPath(name).name)):
+        """Fetch all into the empty `folder`."""
+        for name in sorted(self.files, key=lambda name: _rank(PurePosixPath(name).name)):
             if ".." not in PurePosixPath(name).parts:
-                with self._system.open_input_stream(f"{self._root}/{name}", None) as stream:
-                    write_whole(folder / name, stream.read())
+                write_whole(folder / name, self.read(name))
                 status = (folder / name).stat()
                 self._sent[name] = status.st_size, status.st_mtime_ns
 

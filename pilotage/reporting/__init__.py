@@ -1,6 +1,7 @@
 """One self-contained HTML page that compares runs."""
 
 import base64
+import mimetypes
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +31,8 @@ def report(runs: PathLike | Sequence[PathLike], output: PathLike | None = None) 
     replaceable = output is not None and file.suffix.lower() in (".html", ".htm")
     if not replaceable and file.is_file() and _SIGNATURE not in file.read_bytes():
         raise InputError(f"{file} exists and is not a Pilotage report. Name another with -o.")
+    if mimetypes.guess_file_type(file)[0] not in (None, "text/html"):
+        raise InputError(f"{file}: a report is a web page. End its name with .html.")
     worlds: dict[str, list[Group]] = {}
     for group in groups:
         worlds.setdefault(group.world, []).append(group)

@@ -31,6 +31,8 @@ _SETTLE_S = 30.0
 def train_to_budget(run: RunFolder, job: Job, watch: Watch) -> None:
     """Go on from the run's last checkpoint. On an interrupt, save and return early."""
     while True:
+        if job.workers:
+            watch.show("waiting for workers")
         training = Training(job, *run.checkpoints()[-1:])
         with closing(training.trainer), suppress(LearnerLostError):
             _Course(run, training, watch).follow(Budget(**run.record["budget"]))

@@ -27,6 +27,8 @@ from pilotage_envs.files import write_whole
 
 FORMAT = 1
 ORDERS = "study.json"
+NOWHERE = "none"
+"""The storage of a run that is to have no copy."""
 _PACKAGES = ("pilotage", "ray", "torch", "gymnasium", "numba", "numpy", "onnxruntime")
 _JOB_FIELDS = ("algo_name", "values", "chosen", "seed", "workers", "learners", "gpus")
 _IMPLIED = {"algo.normalise_images": False}
@@ -42,6 +44,8 @@ class RunFolder:
         self.picture = path / "policy.png"
         self.mirror: Mirror | None = None
         self._published = -math.inf
+        self._unsent: str | None = None
+        """Why the last sending failed, if it did."""
 
     @staticmethod
     def check_free(out: str | os.PathLike[str] | None) -> None:
@@ -65,7 +69,7 @@ class RunFolder:
         stem += time.strftime("-%Y%m%d-%H%M%S")
         for attempt in itertools.count(1):
             path = Path(out or Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
-            mirror = Mirror.claim(storage, path) if storage else None
+            mirror = Mirror.claim(storage, path) if storage and storage != NOWHERE else None
             try:
                 (path / "checkpoints").mkdir(parents=True)  # fails if another run got there first
                 break
@@ -76,7 +80,8 @@ class RunFolder:
         run = cls(path, {**about, "name": job.recipe.name, "folder": str(job.folder)})
         run.mirror = mirror
         run.update(job, storage=mirror and mirror.uri, **record)
-        run.publish()
+        if mirror:  # storage that cannot be written is refused before any training
+            mirror.push(path)
         return run
 
     @classmethod
@@ -118,20 +123,47 @@ class RunFolder:
         if is_uri(place):
             mirror = Mirror(str(place))
             place = Path("runs", mirror.name)
+            if "run.json" not in mirror.files:
+                raise InputError(f"{mirror.uri} is not a run's folder: it has no run.json.")
             if place.exists():
                 raise InputError(f"{place} is here already. Resume that, or move it away.")
             mirror.pull(place)
         run = cls.open(place)
+        own = mirror.uri if mirror else run.record.get("storage")
         if storage:
-            mirror = Mirror.claim(storage, run.path)
-        run.mirror = mirror or (Mirror(uri) if (uri := run.record.get("storage")) else None)
-        run.record["storage"] = run.mirror and run.mirror.uri
+            mirror = None if storage == NOWHERE else Mirror.claim(storage, run.path, own)
+        elif own and not mirror:
+            try:
+                mirror = Mirror(own)
+            except InputError as error:
+                raise InputError(f"{error} To do without it, add --storage {NOWHERE}.") from error
+        if mirror and run._is_behind(mirror):
+            raise InputError(
+                f"{mirror.uri} has trained further than {run.path}, and would be overwritten."
+                f" Resume it by its URI, or give this copy another --storage, such as {NOWHERE}."
+            )
+        run.mirror, run.record["storage"] = mirror, mirror and mirror.uri
         return run
 
+    def _is_behind(self, mirror: Mirror) -> bool:
+        found = (re.fullmatch(r"checkpoints/(\d+)(-best)?/tally.json", one) for one in mirror.files)
+        if saved := [int(match[1]) for match in found if match]:
+            return max(saved) > self.tally().env_steps
+        trials = json.loads(mirror.read("trials.json")) if "trials.json" in mirror.files else []
+        there, here = (sum(one["env_steps"] for one in own) for own in (trials, self.trials()))
+        return there > here
+
     def publish(self, at_most_every_s: float = 0.0) -> None:
-        """Bring the copy in storage up to date, if there is one."""
+        """Bring the copy in storage up to date, if there is one. A failure stops no training."""
         if self.mirror and time.monotonic() >= self._published + at_most_every_s:
-            self.mirror.push(self.path)
+            try:
+                self.mirror.push(self.path)
+                self._unsent = None
+            except OSError as error:
+                told, cause = self._unsent, error.strerror or str(error).splitlines()[0]
+                self._unsent = f"The copy in {self.mirror.uri} is out of date: {cause}."
+                if not told:
+                    print(self._unsent, file=sys.stderr)
             self._published = time.monotonic()
 
     def update(self, job: Job | None = None, **record: Any) -> None:
@@ -159,6 +191,8 @@ class RunFolder:
                 yield
             finally:
                 self.publish()
+        if self._unsent:
+            raise InputError(f"{self._unsent} The run is whole in {self.path}: resume it to retry.")
 
     def checkpoints(self) -> list[Path]:
         """The whole ones, oldest first."""

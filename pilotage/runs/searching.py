@@ -35,11 +35,12 @@ class _Proposals(OptunaSearch):
 
     def __init__(self, space: Space, given: list[Values], known: list[Any], seed: int) -> None:
         domains = {key: dimension.domain() for key, dimension in space.items()}
-        sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed + len(known))
+        last = max(point["number"] for point in [*given, *known])  # so that a resumed one goes on
+        sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed + last)
         super().__init__(self.convert_search_space(domains), "merit", "max", sampler=sampler)
         self._given = list(given)
         self._own: dict[str, Values] = {}
-        self._next = 1 + max(point["number"] for point in [*given, *known])
+        self._next = 1 + last
         for record in known:
             self._tell(record["chosen"], record.get("merit", LOST))
 
@@ -155,9 +156,9 @@ def _population(
     space: Space, given: list[Values], known: list[Any], count: int, job: Job
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Tune's parameters and strategy for population-based training, which takes no searcher."""
-    rng = np.random.default_rng([job.seed, len(known)])
     domains = {key: dimension.domain() for key, dimension in space.items()}
     first = 1 + max(point["number"] for point in [*given, *known])
+    rng = np.random.default_rng([job.seed, first - 1])
     points = {point["number"]: point for point in given}
     points |= {first + i: {} for i in range(count - len(given))}
     for point in points.values():

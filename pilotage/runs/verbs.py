@@ -4,6 +4,7 @@ import os
 import shlex
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pilotage import startup
@@ -20,7 +21,7 @@ from pilotage.runs.folder import RunFolder
 from pilotage.runs.placement import Placed, placed
 from pilotage.runs.space import Search, resolve_space
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import write_whole
+from pilotage_envs.files import as_list, write_whole
 
 PathLike = str | os.PathLike[str]
 SEARCH_MINUTES = 10.0
@@ -107,7 +108,7 @@ def search(
     with watching() as watch, placed(job, workers, address, _choices(space)) as place:
         from pilotage.runs.searching import rung_budget
 
-        began = time.monotonic()
+        began = None if place.on_cluster else time.monotonic()  # whose nodes may have to boot
         about = {"options": options.model_dump(), "space": space, "total": total._asdict()}
         about["rung"] = (rung := rung_budget(total, options, place.cpus))._asdict()
         place = place._replace(job=_for_ranking(place.job, rung))
@@ -132,12 +133,15 @@ def resume(
 ) -> dict[str, Any]:
     """Finish a run or a search that was cut short. With a budget, train that much more instead.
 
-    `settings` change how it learns from here on, and must be among `ADJUSTABLE`.
+    `settings` change how it learns from here on, and must be among `ADJUSTABLE`. They may
+    also say where the run's input files have moved to.
     `recipe` is needed only if the run was started from a `Recipe` object and not a name.
     """
     more, folder = Budget.given(steps, minutes), RunFolder.reopen(run, storage)
-    changes = flatten(settings or {})
-    job = _adjusted(folder, folder.job(recipe), changes)
+    job, changes = folder.job(recipe), flatten(settings or {})
+    moved = _moved_files(job, changes)
+    changes = {key: value for key, value in changes.items() if key not in moved}
+    job = _adjusted(folder, job.replace(values=job.values | moved), changes)
     job.check()
     if changes and not more and _is_spent(folder):
         raise InputError(f"{folder.path} has finished. Give --steps or --minutes to train it on.")
@@ -156,6 +160,7 @@ def resume(
         watching() as watch,
         placed(job, workers, address, searched) as place,
     ):
+        folder.update(values=folder.record["values"] | moved)
         job = place.job if searched is None else _search(folder, place, watch, None)
         tally = folder.tally()
         if changes:
@@ -172,6 +177,18 @@ def _asked(run: RunFolder, more: Budget, budget: Budget) -> Budget:
     before = run.record.get("asked", run.record["budget"])["steps"]
     done = before and run.tally().env_steps >= before
     return more.after(before, 0) if more.steps and done else budget
+
+
+def _moved_files(job: Job, changes: dict[str, Any]) -> dict[str, Any]:
+    """The changes that only say where the job's files are now, under the same names."""
+    moved = {}
+    for key in changes.keys() & job.values.keys():
+        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (job.values, changes))
+        alike = [file.name for file in old] == [file.name for file in new]
+        if old and alike and all(file.is_absolute() for file in old):
+            files = [str(file.expanduser().absolute()) for file in new]
+            moved[key] = files if isinstance(job.values[key], list) else files[0]
+    return moved
 
 
 def _adjusted(run: RunFolder, job: Job, changes: dict[str, Any]) -> Job:

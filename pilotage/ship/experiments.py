@@ -28,6 +28,9 @@ def experiment(arguments: argparse.Namespace, name: str) -> Comparison:
 
 def journeys_file(study: Comparison, journeys: Iterable[Iterable[float]]) -> dict[str, str]:
     """The setting that trains on only these journeys, which are kept in the study's folder."""
+    from pilotage.runs.orders import record
+
+    record(study.out, {})  # or a slip in the settings would leave a folder that is no study's
     rows = [("start_lat", "start_lon", "goal_lat", "goal_lon"), *journeys]
     file = study.out / "journeys.csv"
     write_whole(file, "".join(",".join(map(str, row)) + "\n" for row in rows))

@@ -1,15 +1,10 @@
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
-
-import pilotage
-from pilotage.remote.storage import Mirror
-from pilotage_envs.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 
@@ -84,23 +79,6 @@ def test_the_aws_provider_creates_and_removes_nodes(network, moto, own_address):
         "states": ["terminated", "terminated"],
         "volumes": 0,
     }
-
-
-def test_storage_holds_a_run_that_resumes_elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    options = {"steps": 4000, "workers": 0, "storage": "vault", "out": "one"}
-    first = pilotage.train("CartPole-v1", "a2c", **options)
-    shutil.rmtree("one")
-    with pytest.raises(InputError, match="in use"):
-        pilotage.train("CartPole-v1", **options)
-    # An upload that was cut short: without its tally, it does not count as a checkpoint.
-    Path("vault/one/checkpoints/999999999999999/trainer").mkdir(parents=True)
-    Path("vault/one/checkpoints/999999999999999/trainer/learner.pt").touch()
-    more = pilotage.resume(Path("vault/one").absolute().as_uri(), steps=4000)
-    assert more["env_steps"] >= first["env_steps"] + 4000
-    Mirror("vault/one").pull(Path("copy"))
-    assert Path("copy/policy.onnx").read_bytes() == Path(more["policy"]).read_bytes()
-    assert len(list(Path("copy/checkpoints").glob("*/tally.json"))) <= 3
 
 
 @pytest.mark.slow

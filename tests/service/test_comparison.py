@@ -1,4 +1,5 @@
 import argparse
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from pilotage.commands.service import add_run_options
 from pilotage.comparison import Arm, Comparison
 from pilotage.intervals import t_interval
 from pilotage.runs import orders
+from pilotage.ship.experiments import journeys_file
 from pilotage.study import run_search, search_options
 from pilotage_envs.errors import InputError
 
@@ -81,9 +83,18 @@ def test_studies_share_a_storage_and_an_edited_file_is_other_options():
         runs.answer(["mean_return"])
         for file in ("report.html", "study.json", "idle-0/policy.onnx"):
             assert Path("store", name, file).read_bytes() == Path(name, file).read_bytes()
+    shutil.rmtree("two")
+    again = study("two", 100, *options, seeds=1)
+    again.train({"idle": ARMS["idle"]})
+    assert again.runs["idle"] == runs.runs["idle"]  # fetched, and not trained anew
     Path("a.yaml").write_text("algo.entropy: 0.2")
     with pytest.raises(InputError, match="other options"):
         study("one", 100, *options).train(ARMS)
+
+
+def test_a_slip_does_not_use_up_the_folder_of_a_study_with_journeys():
+    journeys_file(study("study", 100), [(0, -30, 5, -30)])
+    assert study("study", 100).out == Path("study")
 
 
 @pytest.mark.slow

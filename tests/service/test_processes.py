@@ -94,6 +94,16 @@ def test_an_environment_that_ends_its_worker_ends_the_run(in_a_worker, said):
     assert said in error.strip().splitlines()[-1]
 
 
+def test_the_wait_for_workers_is_not_in_the_minutes(command):
+    Path("mine.py").write_text(
+        "import sys, time, gymnasium, toy_worlds\n"
+        "time.sleep(20 * ('default_worker' in sys.argv[0]))\n"
+        "gymnasium.register('Mine-v0', toy_worlds.Echo, max_episode_steps=4)\n"
+    )
+    run = command("train", "mine:Mine-v0", "--workers", 1, "--minutes", 0.01)["run"]
+    assert RunFolder.open(run).tally().seconds < 20
+
+
 def test_two_runs_at_once_give_the_same_policy():
     arguments = ("train", "CartPole-v1", "--steps", 20_000, "--workers", 1, "--seed", 3)
     with running(*arguments) as one, running(*arguments) as two:

@@ -174,6 +174,12 @@ def test_report_has_intervals_over_seeds_and_escapes_names():
     assert "http" not in page.replace("base64,", "base64,\0").split("\0")[0]
 
 
+def test_a_report_is_not_written_under_another_formats_name():
+    train(400)
+    with pytest.raises(InputError, match="a report is a web page"):
+        pilotage.report("runs", "report.pdf")
+
+
 def test_report_prefers_a_finished_twin_and_drops_figures_that_training_has_outrun(monkeypatch):
     train(400, out="runs/a")
     shutil.copytree("runs/a", "runs/b", ignore=shutil.ignore_patterns("evaluation.json"))

@@ -121,6 +121,19 @@ def test_a_searched_keyword_reaches_trials_and_the_winner_as_it_was_given():
     assert result["chosen"]["world.when"] in choices
 
 
+def test_a_resumed_search_draws_new_points():
+    space, job = {"algo.lr": Dimension("log", [1e-4, 1e-2])}, Job.resolve(LADDER)
+
+    def next_points(given):
+        proposals = searching._Proposals(space, given, [], 0)
+        by_optuna = [proposals.suggest(str(trial)) for trial in range(len(given) + 1)][-1]
+        parameters = searching._population(space, given, [], len(given) + 1, job)[0]
+        return by_optuna["algo.lr"], parameters["algo.lr"].sample({"number": len(given)})
+
+    points = [{"algo.lr": 1e-3, "number": number} for number in (0, 1)]
+    assert not {*next_points(points[:1])} & {*next_points(points)}
+
+
 def test_a_choice_that_cannot_be_stored_is_refused_at_once():
     with pytest.raises(InputError, match=r"function len.* could not store"):
         resolve_space(Job.resolve("toy_worlds:Echo-v0"), {"world.gain": [len, abs]})

@@ -1,0 +1,103 @@
+"""A run's copy in storage, for which a folder stands."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import pilotage
+from pilotage.remote.storage import Mirror
+from pilotage.runs import course
+from pilotage.runs.folder import RunFolder
+from pilotage_envs.errors import InputError
+from pilotage_envs.files import cache_folder
+
+
+def train(storage="vault", **options):
+    ladder = {"steps": 2000, "workers": 0, "out": "run"}
+    return pilotage.train("toy_worlds:LADDER", storage=storage, **ladder, **options)
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def test_storage_holds_a_run_that_resumes_elsewhere():
+    options = {"steps": 4000, "workers": 0, "storage": "vault", "out": "one"}
+    first = pilotage.train("CartPole-v1", "a2c", **options)
+    shutil.rmtree("one")
+    with pytest.raises(InputError, match="in use"):
+        pilotage.train("CartPole-v1", **options)
+    # An upload that was cut short: without its tally, it does not count as a checkpoint.
+    Path("vault/one/checkpoints/999999999999999/trainer").mkdir(parents=True)
+    Path("vault/one/checkpoints/999999999999999/trainer/learner.pt").touch()
+    more = pilotage.resume(Path("vault/one").absolute().as_uri(), steps=4000)
+    assert more["env_steps"] >= first["env_steps"] + 4000
+    Mirror("vault/one").pull(Path("copy"))
+    assert Path("copy/policy.onnx").read_bytes() == Path(more["policy"]).read_bytes()
+    assert len(list(Path("copy/checkpoints").glob("*/tally.json"))) <= 3
+
+
+def test_an_older_copy_does_not_overwrite_the_one_in_storage():
+    train()
+    shutil.copytree("run", "early")
+    pilotage.resume("run", steps=4000, storage="vault")
+    kept = contents("vault")
+    with pytest.raises(InputError, match="has trained further than early"):
+        pilotage.resume("early")
+    pilotage.resume("early", steps=1, storage="none")
+    pilotage.resume("early", steps=1)
+    assert contents("vault") == kept
+
+
+def test_nor_does_an_older_copy_of_a_search():
+    train()
+    for folder, steps in (("run", 10), ("vault/run", 20)):
+        shutil.rmtree(Path(folder, "checkpoints"))
+        Path(folder, "trials.json").write_text(json.dumps([{"env_steps": steps}]))
+    with pytest.raises(InputError, match="has trained further"):
+        RunFolder.reopen("run")
+
+
+def test_training_outlasts_its_storage(monkeypatch, capsys):
+    def with_storage_lost(*arguments):
+        Path("vault").rename("away")
+        Path("vault").touch()
+        course.train_to_budget(*arguments)
+
+    monkeypatch.setattr("pilotage.runs.verbs.train_to_budget", with_storage_lost)
+    monkeypatch.setattr(course, "CHECKPOINT_EVERY_S", 0)
+    with pytest.raises(InputError, match=r"out of date: Not a directory\. The run is whole in run"):
+        train()
+    assert capsys.readouterr().err.count("out of date") == 1
+    Path("vault").unlink()
+    Path("away").rename("vault")
+    assert pilotage.resume("run")["env_steps"] >= 2000
+    assert Path("vault/run/policy.onnx").read_bytes() == Path("run/policy.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("storage", ["~/vault", "vault"])
+def test_storage_is_the_same_from_another_folder(storage, monkeypatch, tmp_path):
+    monkeypatch.setenv("PILOTAGE_CACHE", str(cache_folder()))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    train(storage)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    steps = pilotage.resume("../run", steps=1)["env_steps"]
+    assert RunFolder.open(tmp_path / "vault" / "run").tally().env_steps == steps
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_with_an_input_file_that_has_moved():
+    Path("old").mkdir()
+    Path("old/j.csv").write_text("start_lat,start_lon,goal_lat,goal_lon\n0,-30,5,-30\n")
+    settings = {"world.journeys_file": "old/j.csv", "algo.envs": 4, "validation.episodes": 1}
+    options = {"steps": 1, "workers": 0, "test_episodes": 1, "out": "run"}
+    first = pilotage.train("ship", settings=settings, **options)
+    Path("old").rename("new")
+    shutil.copy("new/j.csv", "other.csv")
+    with pytest.raises(InputError, match="cannot change in a run"):
+        pilotage.resume("run", steps=1, settings={"world.journeys_file": "other.csv"})
+    pilotage.resume("run", settings={"world.journeys_file": "new/j.csv"})
+    assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
