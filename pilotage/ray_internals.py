@@ -1,29 +1,29 @@
 """Every use of Ray's private names, so that an upgrade of Ray has one file to check."""
 
+import functools
 import logging
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import auto_init_hook, node, ray_constants, state, worker
+from ray._private import auto_init_hook, node, ray_constants, services, state, worker
 from ray._private.utils import get_num_cpus
 from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
 
 from pilotage.remote.network import use_rays_interface
 
 RUNNERS_SYNC_THEMSELVES = {"_dont_auto_sync_env_runner_states": True}
-PRIVATE_RAY = {
-    "_system_config": {
-        # Ray keeps a record of every call for its dashboard, which adds megabytes a minute.
-        "task_events_report_interval_ms": 0,
-        # Up to this size, a copy in the reply costs less than an entry in the object store.
-        "max_direct_call_object_size": 2 << 20,
-    }
+_LOCAL_CONFIG = {
+    # Ray keeps a record of every call for its dashboard, which adds megabytes a minute.
+    "task_events_report_interval_ms": 0,
+    # Up to this size, a copy in the reply costs less than an entry in the object store.
+    "max_direct_call_object_size": 2 << 20,
 }
+_PRESTART = "--num_prestart_python_workers="
 
 
 def container_cpus() -> int:
@@ -42,11 +42,23 @@ def apply_environment(loopback: bool) -> None:
     auto_init_hook.enable_auto_connect = False
 
 
-@contextmanager
-def without_dashboard() -> Iterator[None]:
-    """Even when turned off, the dashboard's process starts and asks cloud metadata addresses."""
-    with mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT):
-        yield
+def start_private(preload: Sequence[str], processes: int, **options: Any) -> None:
+    """`ray.init`, with this many `processes` that import `preload` before they are asked for.
+
+    Even when turned off, the dashboard's process would start and ask cloud metadata addresses.
+    """
+    start = services.start_ray_process
+
+    def start_fewer(command: list[str], *more: Any, **keywords: Any) -> Any:
+        own = [f"{_PRESTART}{processes}" if one.startswith(_PRESTART) else one for one in command]
+        return start(own, *more, **keywords)
+
+    config = {**_LOCAL_CONFIG, "preload_python_modules": list(preload)}
+    with (
+        mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT),
+        mock.patch.object(services, "start_ray_process", start_fewer),
+    ):
+        ray.init("local", include_dashboard=False, _system_config=config, **options)
 
 
 def build_algorithm(config: Any) -> Any:
@@ -70,6 +82,13 @@ def build_algorithm(config: Any) -> Any:
         _private_rendezvous() if config.num_learners else nullcontext(),
     ):
         return config.build_algo()
+
+
+def plain_trial_actors() -> AbstractContextManager[Any]:
+    """Tune gives its actors an environment of their own. That would hand them the driver's AWS
+    keys, and keep them out of the processes that were started ahead."""
+    method = "ray.tune.execution.class_cache._ActorClassCache.get"
+    return mock.patch(method, staticmethod(functools.cache(ray.remote)))
 
 
 def spaces_from_own_runner() -> AbstractContextManager[Any]:

@@ -1,10 +1,12 @@
 """Finding worlds and algorithms by the names that users type."""
 
 import functools
+import gc
 import importlib
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +47,29 @@ def look_in(folder: Path | None) -> None:
             sys.path.append(str(place))  # last, so that a user's files shadow nothing
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Searching new modules for garbage takes a quarter of the time to import torch and RLlib."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # this files all as old, with no search
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()
+
+
 def import_from(module: str, folder: Path | None = None) -> Any:
     """Import a module that is installed, or is in `folder` or the current one."""
     if not module or module.startswith("."):
         raise InputError(f"Cannot import {module!r}. Name the module, not its path: my_env:Name.")
     look_in(folder)
     try:
-        return importlib.import_module(module)
+        with nullcontext() if module in sys.modules else _uncollected():
+            return importlib.import_module(module)
     except ImportError as error:
         raise InputError(f"Cannot import {module}: {error}.") from error
 

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,6 @@ _QUIET = {
     "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call must fail, not start an open Ray of its own
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
@@ -59,11 +58,16 @@ def quieten() -> None:
 
 @contextmanager
 def ray_running(
-    address: str | None, cpus: int = 1, gpus: int = 0, parcel: Path | None = None
+    address: str | None,
+    cpus: int = 1,
+    gpus: int = 0,
+    parcel: Path | None = None,
+    preload: Sequence[str] = (),
 ) -> Iterator[int]:
     """Run the block on a Ray that has `cpus` and `gpus`, and yield all the CPUs that it can have.
 
-    On a cluster, `parcel` becomes the workers' current folder.
+    On a cluster, `parcel` becomes the workers' current folder. On this machine, a process for each
+    of `cpus` imports the modules `preload` while the block begins.
     """
     prepare(address)
     import ray
@@ -79,16 +83,14 @@ def ray_running(
         if address is None:
             require_local(cpus, gpus)
             os.environ.setdefault("RAY_worker_niceness", "0")
-            with ray_internals.without_dashboard():
-                ray.init(
-                    "local",
-                    num_cpus=local_cpus(),
-                    num_gpus=None if gpus else 0,
-                    object_store_memory=OBJECT_STORE_BYTES * max(local_cpus() // 4, 1),
-                    include_dashboard=False,
-                    **ray_internals.PRIVATE_RAY,
-                    **quiet,
-                )
+            ray_internals.start_private(
+                preload,
+                cpus,
+                num_cpus=local_cpus(),
+                num_gpus=None if gpus else 0,
+                object_store_memory=OBJECT_STORE_BYTES * max(local_cpus() // 4, 1),
+                **quiet,
+            )
         else:
             there: dict[str, Any] = {
                 "env_vars": {**_QUIET, ON_WORKER: "1"},

@@ -26,6 +26,8 @@ class Trainer(ABC):
     """
 
     SETTINGS: ClassVar[type[Settings]]
+    PRELOAD: ClassVar[tuple[str, ...]] = ()
+    """Slow modules that its workers and trials need, and may import before they are asked."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -18,6 +18,9 @@ from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
+_ADAM |= {"amsgrad": False, "maximize": False}
+
 
 def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """The process that saves a learner's state may have no GPU."""
@@ -54,10 +57,15 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         """Make the parameters views of one vector: clipping, exchange and Adam are a call each."""
         self.model = self.module[DEFAULT_MODULE_ID]
         parts = learned_parts(self.model)
-        self._vector = torch.nn.Parameter(torch.nn.utils.parameters_to_vector(parts).detach())
-        torch.nn.utils.vector_to_parameters(self._vector.data, parts)
-        self._adam = torch.optim.Adam([self._vector], self.settings.lr, eps=1e-5, fused=True)
-        self.register_optimizer(module_id=module_id, optimizer=self._adam, params=[self._vector])
+        self._vector = torch.nn.utils.parameters_to_vector(parts).detach()
+        torch.nn.utils.vector_to_parameters(self._vector, parts)
+        # Not `torch.optim`'s, which takes seconds to import, and longer to step than its kernel.
+        self._adam = {
+            "step": self._vector.new_zeros(()),
+            "exp_avg": torch.zeros_like(self._vector),
+            "exp_avg_sq": torch.zeros_like(self._vector),
+        }
+        self._lr = self.settings.lr
 
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
         """Learn from the runners' arrays, and return curves."""
@@ -70,12 +78,11 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         self, parts: list[dict[str, Array]], progress: float
     ) -> tuple[dict[str, float], dict[str, Array]]:
         """`learn` at the scheduled rate. Returns curves and the new weights."""
-        lr = self.settings.lr * (1 - progress * (1 - self.settings.lr_end))
-        self._adam.param_groups[0]["lr"] = lr
+        self._lr = self.settings.lr * (1 - progress * (1 - self.settings.lr_end))
         curves = self.learn(parts, progress)
         if not self._vector.isfinite().all():
             curves["diverged"] = 1.0
-        return {**curves, "schedule/lr": lr}, self.weights()
+        return {**curves, "schedule/lr": self._lr}, self.weights()
 
     def weights(self) -> dict[str, Array]:
         state = self.model.state_dict()
@@ -86,16 +93,9 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         gradient = self.mean_over_learners(gradient)
         if (excess := math.sqrt(gradient.dot(gradient)) / self.settings.max_grad_norm) > 1:
             gradient /= excess
-        if not (state := self._adam.state[self._vector]):
-            self._vector.grad = gradient
-            self._adam.step()
-            return
-        # The optimiser's own step spends longer on its bookkeeping than on this kernel.
-        group, moments = self._adam.param_groups[0], ([state["exp_avg"]], [state["exp_avg_sq"]])
-        options = {key: group[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
-        options["beta1"], options["beta2"] = group["betas"]
-        steps = [state["step"].add_(1)]
-        torch._fused_adam_([self._vector.data], [gradient], *moments, [], steps, **options)
+        step, *moments = ([tensor] for tensor in self._adam.values())
+        step[0] += 1
+        torch._fused_adam_([self._vector], [gradient], *moments, [], step, lr=self._lr, **_ADAM)
 
     def mean_over_learners(self, values: Tensor) -> Tensor:
         if self.shares > 1:
@@ -130,7 +130,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         """What learning needs to go on, as tensors and plain values: no pickled classes."""
         return {
             "model": _on_cpu(self.model.state_dict()),
-            "adam": {n: _on_cpu(state) for n, state in self._adam.state_dict()["state"].items()},
+            "adam": {0: _on_cpu(self._adam)},
             "seed": int(self.rng.bit_generator.state["state"]["state"] % 2**63),
         }
 
@@ -143,5 +143,6 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
                 "The checkpoint does not fit: the environment's spaces or the network have changed."
                 " Change them back, or start a new run."
             ) from None
-        self._adam.load_state_dict({**self._adam.state_dict(), "state": snapshot["adam"]})
+        for name, saved in snapshot["adam"].get(0, {}).items():
+            self._adam[name].copy_(saved)
         self.rng = np.random.default_rng([snapshot["seed"], self.rank])

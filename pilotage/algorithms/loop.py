@@ -58,6 +58,9 @@ class ArrayConfig(AlgorithmConfig):
         )
         return self.update_from_dict(RUNNERS_SYNC_THEMSELVES)
 
+    def build_learner_connector(self, *args: Any, **kwargs: Any) -> None:
+        """Arrays need none, and RLlib's take a second to build."""
+
     def get_default_learner_class(self) -> Any:
         return self.algo_class.LEARNER
 

@@ -137,7 +137,7 @@ class OnPolicyLearner(ArrayLearner):
         mirror = mirror_of(self.job, self.model)
         self._twins = Twins(self.model, mirror, self.device) if mirror else None
         if self._twins:
-            self._twins.tie(self._vector.data)
+            self._twins.tie(self._vector)
 
     def descend(self, gradient: Tensor) -> None:
         super().descend(self._twins.mean(gradient) if self._twins else gradient)

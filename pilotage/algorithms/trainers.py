@@ -29,6 +29,7 @@ def _has_users_network(job: Job) -> bool:
 
 class ArrayTrainer(Trainer):
     ALGORITHM: ClassVar[str]
+    PRELOAD = ("pilotage.algorithms.preload",)
     ACTIONS: ClassVar[tuple[type, ...]] = (spaces.Box, spaces.Discrete)
 
     def __init__(self, job: Job) -> None:

@@ -41,7 +41,10 @@ def placed(
     if address is None:
         local = fitted(startup.local_cpus())
         alone = searched is None and not job.trainer.needs_ray(local)
-        with contextlib.nullcontext(1) if alone else startup.ray_running(None, *needs) as cpus:
+        actors = local.workers + local.learners if searched is None else startup.local_cpus()
+        preload = () if job.gpus else job.trainer.PRELOAD  # Ray gives out GPUs after that
+        private = startup.ray_running(None, actors, needs[1], preload=preload)
+        with contextlib.nullcontext(1) if alone else private as cpus:
             yield Placed(local if alone else fitted(cpus), cpus, False)
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -18,6 +18,7 @@ from ray.tune.search.optuna import OptunaSearch
 
 from pilotage.config import Values
 from pilotage.job import Job
+from pilotage.ray_internals import plain_trial_actors
 from pilotage.remote.head_disk import head_disk
 from pilotage.runs.budget import Budget
 from pilotage.runs.console import Watch
@@ -110,7 +111,7 @@ def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
     plan = Plan(alone, Budget(**about["rung"]), options.rungs, options.scheduler != "pbt", resumed)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     count = options.trials - len(known)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), plain_trial_actors():
         if options.scheduler == "pbt":
             parameters, strategy = _population(space, given, known, count, job)
         else:

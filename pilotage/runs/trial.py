@@ -1,6 +1,7 @@
 """One trial of a search, as Ray Tune runs it."""
 
 import io
+import os
 import tempfile
 import time
 import zipfile
@@ -36,6 +37,10 @@ class Plan(NamedTuple):
 
 class Trial(tune.Trainable):
     """Trains on one CPU. Tune reuses the process, so torch and the world load once."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
+        super().__init__(*args, **kwargs)
 
     def setup(self, config: dict[str, Any], plan: Plan) -> None:
         startup.quieten()

@@ -104,6 +104,18 @@ def test_the_wait_for_workers_is_not_in_the_minutes(command):
     assert RunFolder.open(run).tally().seconds < 20
 
 
+def test_a_file_that_a_users_module_leaves_open_is_flushed(command):
+    Path("mine.py").write_text(
+        "import gymnasium\n"
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "log = open('log', 'w')\n"
+        "log.write('all of it')\n"
+        "gymnasium.register('Mine-v0', lambda: CartPoleEnv(), max_episode_steps=4)\n"
+    )
+    command("train", "mine:Mine-v0", "--workers", 0, "--steps", 1)
+    assert Path("log").read_text() == "all of it"
+
+
 def test_two_runs_at_once_give_the_same_policy():
     arguments = ("train", "CartPole-v1", "--steps", 20_000, "--workers", 1, "--seed", 3)
     with running(*arguments) as one, running(*arguments) as two:

@@ -121,6 +121,19 @@ def test_a_searched_keyword_reaches_trials_and_the_winner_as_it_was_given():
     assert result["chosen"]["world.when"] in choices
 
 
+@pytest.mark.slow
+def test_trials_are_not_handed_the_drivers_aws_keys(monkeypatch):
+    Path("keyless.py").write_text(
+        "import os, sys, gymnasium, toy_worlds\n"
+        "assert 'default_worker' not in sys.argv[0] or 'AWS_SESSION_TOKEN' not in os.environ\n"
+        "gymnasium.register('Keyless-v0', toy_worlds.Echo, max_episode_steps=4)\n"
+    )
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "made up")
+    settings = {"search.trials": 2, "search.rungs": 1, "algo.envs": 4}
+    result = pilotage.search("keyless:Keyless-v0", settings=settings, steps=1e3, workers=0)
+    assert [trial["status"] for trial in result["trials"]] == ["finished"] * 2
+
+
 def test_a_resumed_search_draws_new_points():
     space, job = {"algo.lr": Dimension("log", [1e-4, 1e-2])}, Job.resolve(LADDER)
 
