@@ -8,23 +8,33 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pilotage.algorithms.hardware import as_tensor, second_thread
+from pilotage.algorithms.hardware import CPU, as_tensor, precision_for, second_thread
 from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import QNetwork
 from pilotage.algorithms.passes import ByHand, passes_through
+from pilotage.algorithms.q_targets import Appraiser
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
-from pilotage.startup import local_cpus
 from pilotage_envs.batch import Array
 
-_TARGETS_AT_ONCE = 1024
-"""Few enough for their layers to stay in the cache."""
 Lot = tuple[Tensor, Array, Array]
 """The inputs, actions and targets of some minibatches."""
 
 
 class DQNRunner(ArrayRunner):
+    def sample(self, order: Order) -> tuple[dict[str, Any], dict[str, float]]:
+        """With the targets for any rows of the replay that the learner has sent."""
+        arrays, sums = super().sample(order)
+        if order.errand is None:
+            return arrays, sums
+        (rows, weights), model = order.errand, self.module
+        self.load_weights(weights)
+        precision = precision_for(self.settings.precision, CPU)
+        appraiser = Appraiser(model.target, model.net if self.settings.double else None, precision)
+        targets = appraiser.targets(rows, model.inputs.forward(as_tensor(rows["following"], CPU)))
+        return {**arrays, "lot": (rows["observations"], rows["actions"], targets)}, sums
+
     def draw_noise(self, order: Order) -> Array:
         """A random action where one is to be taken, and -1 elsewhere."""
         self.epsilon = self.settings.epsilon.at(order.env_steps)
@@ -56,45 +66,76 @@ class DQNRunner(ArrayRunner):
 class DQNLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
-        self.replay = Replay(self.settings.replay_size // self.shares)
+        options = self.settings
+        self.replay = Replay(options.replay_size // self.shares)
         self.rounds = self.updates = 0
         self._passes = passes_through([self.model.net], self.model)
+        self._size = max(options.minibatch // self.shares, 1)
+        self._rate = options.replay_ratio * options.envs * options.horizon / options.minibatch
+        """Minibatches in a round."""
+        self._delegates = self._gains_by_the_worker()
         self._helper = second_thread() if self._gains_by_a_thread() else None
         self._coming: Future[Lot] | None = None
+        self._errand: Any = None
         self.model.target.eval()
         self._chooser = copy.deepcopy(self.model.target) if self._helper else self.model.net
+        chooser = self._chooser if options.double else None
+        self._appraiser = Appraiser(self.model.target, chooser, self.precision)
+
+    def _gains_by_the_worker(self) -> bool:
+        """A lone worker has time to spare. Its targets come two rounds late, which must be little
+        in the target network's life, and cost the trip, which only small inputs are worth."""
+        lone = (self.job.workers, self.job.learners) == (1, 0)
+        patient = self.settings.target_every >= 4 * self._rate
+        return lone and patient and isinstance(self._passes, ByHand)
 
     def _gains_by_a_thread(self) -> bool:
-        """With a small network, one that has to share a worker's CPU loses more than it gains.
+        """A small network's steps are too short to let go of the GIL."""
+        return self.job.workers > 0 and not isinstance(self._passes, ByHand)
 
-        Several learners must all decide alike, whatever their machines.
-        """
-        spare = not self.job.learners and local_cpus() > self.job.workers + 1
-        return self.job.workers > 0 and (spare or not isinstance(self._passes, ByHand))
-
-    def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
+    def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
         options = self.settings
         curves = {"schedule/epsilon": float(parts[0]["epsilon"])}
         for part in parts:
-            self.replay.add({name: rows for name, rows in part.items() if name != "epsilon"})
+            self.replay.add({k: rows for k, rows in part.items() if k not in ("epsilon", "lot")})
         self.track_inputs(as_tensor(parts[0]["observations"], self.device))
         self.rounds += 1
-        sampled = options.envs * options.horizon
-        if self.rounds * sampled < options.warmup or not self.replay.columns["ahead"].any():
+        sampled = self.rounds * options.envs * options.horizon
+        if sampled < options.warmup or not self.replay.columns["ahead"].any():
             return curves
-        rate = options.replay_ratio * sampled / options.minibatch
-        count = int(rate * self.rounds) - int(rate * (self.rounds - 1))
-        size = max(options.minibatch // self.shares, 1)
-        places = self.replay.draw(self.rng, count * size)
+        count = int(self._rate * self.rounds) - int(self._rate * (self.rounds - 1))
+        places = self.replay.draw(self.rng, count * self._size)
+        if self._delegates:
+            return curves | self._trade(places, parts[0].get("lot"))
         while len(places):
             # The target network holds still for a while, so its part is done in large lots.
             due = options.target_every - self.updates % options.target_every
-            fitting = max((1 << 19) // (size * self.replay.columns["observations"][0].size), 1)
-            now, places = np.split(places, [min(due, fitting) * size])
+            fitting = max(
+                (1 << 19) // (self._size * self.replay.columns["observations"][0].size), 1
+            )
+            now, places = np.split(places, [min(due, fitting) * self._size])
             if lot := self._next_lot(self.replay.take(now)):
-                curves |= self._learn_from(*lot, size)
-            self.updates += len(now) // size
+                curves |= self._learn_from(*lot, self._size)
+            self.updates += len(now) // self._size
         return curves
+
+    def _trade(self, places: Array, lot: tuple[Array, Array, Array] | None) -> dict[str, float]:
+        """Learn from a lot that the worker has returned, and set out the next for it."""
+        model, curves, every = self.model, {}, self.settings.target_every
+        if lot:
+            inputs = model.inputs.forward(as_tensor(lot[0], self.device))
+            curves = self._learn_from(inputs, *lot[1:], self._size)
+        before, self.updates = self.updates, self.updates + len(places) // self._size
+        if before // every < self.updates // every:
+            model.target.load_state_dict(model.net.state_dict())
+        if len(places):
+            weights = model.target.state_dict(prefix="target.")
+            self._errand = self.replay.take(places), {k: v.numpy() for k, v in weights.items()}
+        return curves
+
+    def take_errand(self) -> Any:
+        errand, self._errand = self._errand, None
+        return errand
 
     def _next_lot(self, rows: dict[str, Array]) -> Lot | None:
         """That of `rows`; or with a helper, which starts on those, that of the rows before."""
@@ -106,10 +147,9 @@ class DQNLearner(ArrayLearner):
             for key in ("observations", "following")
         )
 
-        @np.errstate(all="ignore")
         def lot() -> Lot:
-            targets = rows["returns"] + rows["discounts"] * self._best_values(following)
-            return inputs, rows["actions"], targets
+            self._chooser.eval()
+            return inputs, rows["actions"], self._appraiser.targets(rows, following)
 
         if not self._helper:
             return lot()
@@ -135,18 +175,6 @@ class DQNLearner(ArrayLearner):
         loss = held * (q - wanted - held / 2)
         return {"loss/q": float(loss.mean()), "policy/mean_q": float(q.mean())}
 
-    @torch.no_grad()
-    def _best_values(self, inputs: Tensor) -> Array:
-        self._chooser.eval()
-        found = []
-        for x in inputs.split(_TARGETS_AT_ONCE if inputs.is_cpu else len(inputs)):
-            with self.precision():
-                values = self.model.target.forward(x).float()
-                chooser = self._chooser.forward(x) if self.settings.double else values
-            picks = chooser.float().numpy(force=True).argmax(axis=1)
-            found.append(values.numpy(force=True)[np.arange(len(picks)), picks])
-        return np.concatenate(found)
-
     def snapshot(self) -> dict[str, Any]:
         replay = {name: torch.from_numpy(rows) for name, rows in self.replay.oldest_first().items()}
         return {**super().snapshot(), "replay": replay, "counts": (self.rounds, self.updates)}
@@ -165,3 +193,6 @@ class DQNLearner(ArrayLearner):
 class DQN(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = DQNRunner, DQNLearner, QNetwork
     SAMPLES_AHEAD = True
+
+    def errand(self) -> Any:
+        return None if self.config.num_learners else self.on_learners(DQNLearner.take_errand)

@@ -153,8 +153,11 @@ class ArrayAlgorithm(Algorithm):
 
         return self.on_learners(learn)
 
+    def errand(self) -> Any:
+        """For the next order."""
+
     def _order(self) -> None:
-        order = Order(self.weights, self.stage, self.env_steps)
+        order = Order(self.weights, self.stage, self.env_steps, self.errand())
         self._ordered.append(tag := "odd" if "even" in self._ordered else "even")
         self.env_runner_group.foreach_env_runner_async(
             "sample_or_error", tag, kwargs={"order": order}

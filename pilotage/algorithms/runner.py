@@ -30,6 +30,8 @@ class Order(NamedTuple):
     """Of the curriculum, if not the job's own."""
     env_steps: int
     """The run's steps so far."""
+    errand: Any = None
+    """Work that the learner leaves to the runner."""
 
 
 class Fragment(NamedTuple):

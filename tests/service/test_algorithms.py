@@ -15,6 +15,7 @@ from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.on_policy import advantages
 from pilotage.algorithms.passes import ByAutograd, ByHand, learned_parts
 from pilotage.algorithms.replay import Replay, n_step_returns
+from pilotage.algorithms.runner import Order
 from pilotage.job import Job
 from pilotage.runs.training import Training
 
@@ -308,6 +309,22 @@ def test_dqn_descends_the_huber_loss_towards_double_q_targets(helped, monkeypatc
     curves = learner._learn_from(*lot, 40)
     assert curves["loss/q"] == pytest.approx(loss.item(), rel=1e-5)
     torch.testing.assert_close(given, [gradient_of(loss, model)])
+
+
+def test_dqns_worker_finds_the_learners_targets_and_each_lot_is_learned_once(monkeypatch):
+    monkeypatch.setattr(DQNLearner, "_gains_by_the_worker", lambda _: True)
+    job = Job.resolve(ECHO, "dqn", settings=quick("dqn") | {"algo.target_every": 1000})
+    algorithm = Training(job).trainer.algorithm
+    learner = algorithm.on_learners(lambda learner: learner)
+    for part in (*learner.model.net.parameters(), *learner.model.target.parameters()):
+        part.data.normal_(std=0.2)
+    while (errand := algorithm.errand()) is None:
+        algorithm.weights = algorithm._learn([algorithm._sample()[0][0]])[1]
+    assert algorithm.errand() is None
+    part = algorithm.env_runner.sample(Order(algorithm.weights, None, 0, errand))[0]
+    np.testing.assert_allclose(part["lot"][2], learner._next_lot(errand[0])[2], rtol=1e-5)
+    assert "loss/q" in algorithm._learn([part])[0]
+    assert learner.snapshot()["adam"][0]["step"] == len(part["lot"][2]) / job.algo.minibatch
 
 
 def test_dqn_with_a_second_thread_learns_and_a_seed_fixes_it(monkeypatch):
