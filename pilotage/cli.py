@@ -12,12 +12,9 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import Any
 
 from pilotage import commands
-
-_OURS = ("pilotage", "pilotage_envs")
 
 
 class Parser(argparse.ArgumentParser):
@@ -37,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in sorted(names, key=lambda name: name != "service"):
         importlib.import_module(f"pilotage.commands.{name}").register(subparsers)
-    atexit.register(_leave_quickly)
+    atexit.register(gc.freeze)  # spares Python the seconds that it takes to free torch and Ray
     return execute(parser, argv)
 
 
@@ -65,16 +62,6 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
     except BrokenPipeError:  # piped to `head`, say
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
-
-
-def _leave_quickly() -> None:
-    """Spare Python the seconds that it takes to free torch and Ray, unless a user's own module
-    may need that to flush its files."""
-    ours = (Path(str(sys.modules[name].__file__)).parent for name in _OURS if name in sys.modules)
-    homes = sys.prefix, sys.base_prefix, *map(str, ours)
-    files = [getattr(one, "__dict__", {}).get("__file__") for one in sys.modules.copy().values()]
-    if all(file.startswith(homes) for file in files if file and Path(file).is_absolute()):
-        gc.freeze()
 
 
 def _as_json(data: Any) -> str:

@@ -62,8 +62,8 @@ class Comparison:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
         from pilotage.registry import recipe_for  # not at the top, so that --help is instant
-        from pilotage.runs.folder import NOWHERE, ORDERS
-        from pilotage.runs.orders import check_folder
+        from pilotage.runs.folder import NOWHERE
+        from pilotage.runs.orders import check_folder, fetch
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
         self._algo = (self._options.get("algo") or recipe_for(world).algo).lower()
@@ -75,8 +75,8 @@ class Comparison:
         first = self._options.pop("seed")
         self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
         check_folder(self.out)
-        if self._mirror and ORDERS in self._mirror.files and not (self.out / ORDERS).exists():
-            self._mirror.pull(self.out)
+        if self._mirror:
+            fetch(self.out, self._mirror)
         self.arms: dict[str, Arm] = {}
         self.runs: dict[str, list[Run]] = {}
 
@@ -99,7 +99,7 @@ class Comparison:
         }
         record(self.out, orders)
         self._publish()
-        storage = self._mirror and self._mirror.uri
+        storage = self._mirror.uri if self._mirror else self._options.get("storage")
         done = self._fulfil({name: {**o, "storage": storage} for name, o in orders.items()})
         self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
         self.arms |= new

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timezone
 from pathlib import PurePath
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _READERS: dict[str, Any] = {
     "dict": dict,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
+    "zoned": lambda parts: datetime.fromisoformat(parts[0]).astimezone(ZoneInfo(parts[1])),
     "ndarray": lambda parts: np.array(*parts[:2]).reshape(parts[2]),
 }
 
@@ -36,6 +38,8 @@ def _tagged(value: Any) -> Any:
     kind = type(value)
     if kind is np.ndarray and value.dtype.kind in "biufU":
         return {"ndarray": [value.tolist(), value.dtype.str, value.shape]}
+    if kind is datetime and isinstance(value.tzinfo, ZoneInfo) and value.tzinfo.key:
+        return {"zoned": [value.isoformat(), value.tzinfo.key]}
     if kind is date or (kind is datetime and isinstance(value.tzinfo, timezone | None)):
         return {kind.__name__: value.isoformat()}
     if kind in (list, tuple, set, dict):

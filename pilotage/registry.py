@@ -1,5 +1,6 @@
 """Finding worlds and algorithms by the names that users type."""
 
+import atexit
 import functools
 import gc
 import importlib
@@ -67,6 +68,8 @@ def import_from(module: str, folder: Path | None = None) -> Any:
     if not module or module.startswith("."):
         raise InputError(f"Cannot import {module!r}. Name the module, not its path: my_env:Name.")
     look_in(folder)
+    if module.partition(".")[0] not in ("pilotage", "pilotage_envs", "gymnasium"):
+        atexit.unregister(gc.freeze)  # the command's quick exit would not flush this one's files
     try:
         with nullcontext() if module in sys.modules else _uncollected():
             return importlib.import_module(module)

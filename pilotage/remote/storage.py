@@ -1,12 +1,13 @@
 """A copy of a run's folder in storage that outlives the cluster, such as S3."""
 
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
-_RECORDS = ("tally.json", "trials.json", "run.json", "study.json")
+_RECORDS = ("tally.json", "trials.json", "run.json")
 """Sent last and in this order, since each vouches for the files before it."""
 
 
@@ -20,11 +21,15 @@ def under(storage: str, folder: Path) -> str:
     return f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}"
 
 
+def _absolute(place: str) -> str:
+    return place if is_uri(place) else str(Path(place).expanduser().absolute())
+
+
 class Mirror:
     def __init__(self, uri: str) -> None:
         from pyarrow import fs
 
-        self.uri = uri if is_uri(uri) else str(Path(uri).expanduser().absolute())
+        self.uri = _absolute(uri)
         try:
             where = uri if is_uri(uri) else Path(self.uri).as_uri()
             self._system, self._root = fs.FileSystem.from_uri(where)
@@ -37,7 +42,7 @@ class Mirror:
     def claim(cls, storage: str, folder: Path, own: str | None = None) -> Mirror:
         """A place under `storage` that is free, unless it is the run's `own`."""
         mirror = cls(under(storage, folder))
-        if mirror.files and mirror.uri != own:
+        if mirror.files and mirror.uri != (own and _absolute(own)):
             raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
         return mirror
 
@@ -80,9 +85,10 @@ class Mirror:
             self._system.delete_file(f"{self._root}/{name}")
             self.files.remove(name)
 
-    def pull(self, folder: Path) -> None:
-        """Fetch all into the empty `folder`."""
-        for name in sorted(self.files, key=lambda name: _rank(PurePosixPath(name).name)):
+    def pull(self, folder: Path, names: Iterable[str] | None = None) -> None:
+        """Fetch some files, or all."""
+        wanted = self.files if names is None else names
+        for name in sorted(wanted, key=lambda name: _rank(PurePosixPath(name).name)):
             if ".." not in PurePosixPath(name).parts:
                 write_whole(folder / name, self.read(name))
                 status = (folder / name).stat()

@@ -137,10 +137,12 @@ class RunFolder:
                 mirror = Mirror(own)
             except InputError as error:
                 raise InputError(f"{error} To do without it, add --storage {NOWHERE}.") from error
+        if mirror and Path(mirror.uri).resolve() == run.path.resolve():  # this is the copy itself
+            mirror = None
         if mirror and run._is_behind(mirror):
             raise InputError(
                 f"{mirror.uri} has trained further than {run.path}, and would be overwritten."
-                f" Resume it by its URI, or give this copy another --storage, such as {NOWHERE}."
+                f" Resume that, or give this copy another --storage, such as {NOWHERE}."
             )
         run.mirror, run.record["storage"] = mirror, mirror and mirror.uri
         return run

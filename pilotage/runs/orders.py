@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pilotage.config import flatten
+from pilotage.remote.storage import Mirror
 from pilotage.runs import verbs
 from pilotage.runs.folder import ORDERS, RunFolder
 from pilotage_envs.errors import InputError
@@ -24,22 +26,39 @@ def check(order: Order) -> None:
     job.trainer.check(job)
 
 
+def _recorded(study: Path) -> dict[str, Order]:
+    return json.loads(file.read_bytes()) if (file := study / ORDERS).exists() else {}
+
+
+def fetch(study: Path, mirror: Mirror) -> None:
+    """Add to a study's folder the orders and the runs that only its copy has."""
+    if ORDERS in mirror.files:
+        orders = json.loads(mirror.read(ORDERS)) | _recorded(study)
+        write_whole(study / ORDERS, json.dumps(orders, indent=1))
+        here = tuple(f"{file.parent.name}/" for file in study.glob("*/run.json"))
+        others = [name for name in mirror.files if not name.startswith(here)]
+        mirror.pull(study, [name for name in others if not (study / name).exists()])
+
+
 def record(study: Path, orders: Mapping[str, Order]) -> None:
     """By their runs' folders within `study`. Refuses a run that was begun with other options."""
-    file = study / ORDERS
-    before = json.loads(file.read_bytes()) if file.exists() else {}
+    before, anywhere = _recorded(study), {"storage": None}
     for name, order in json.loads(json.dumps(orders, default=str)).items():
-        if (study / name / "run.json").exists() and before.get(name) != order:
+        begun = (study / name / "run.json").exists()
+        if begun and before.get(name, {}) | anywhere != order | anywhere:
             raise InputError(f"{study / name} has other options. Choose another --out.")
         before[name] = order
-    write_whole(file, json.dumps(before, indent=1))
+    write_whole(study / ORDERS, json.dumps(before, indent=1))
 
 
 def carry_out(verb: Callable[..., Any], folder: Path, order: Order) -> dict[str, Any]:
     """Begin the run with `train` or `search`, or finish it."""
-    if (folder / "run.json").exists():
-        return verbs.resume(folder, workers=order.get("workers"), address=order.get("address"))
-    return verb(**order, out=folder)
+    if not (folder / "run.json").exists():
+        return verb(**order, out=folder)
+    values = RunFolder.open(folder).record["values"]
+    moved = verbs.moved_files(values, flatten(order.get("settings") or {}))
+    where = {key: order.get(key) for key in ("workers", "address", "storage")}
+    return verbs.resume(folder, settings=moved, **where)
 
 
 def _is_search_without_order(folder: Path, world: str) -> bool:

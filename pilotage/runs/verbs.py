@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pilotage import startup
-from pilotage.config import flatten, layered, nest, read_config
+from pilotage.config import Values, flatten, layered, nest, read_config
 from pilotage.environments import check_keyword
 from pilotage.evaluation import check_episodes
 from pilotage.job import Job
@@ -139,7 +139,7 @@ def resume(
     """
     more, folder = Budget.given(steps, minutes), RunFolder.reopen(run, storage)
     job, changes = folder.job(recipe), flatten(settings or {})
-    moved = _moved_files(job, changes)
+    moved = moved_files(job.values, changes)
     changes = {key: value for key, value in changes.items() if key not in moved}
     job = _adjusted(folder, job.replace(values=job.values | moved), changes)
     job.check()
@@ -179,15 +179,15 @@ def _asked(run: RunFolder, more: Budget, budget: Budget) -> Budget:
     return more.after(before, 0) if more.steps and done else budget
 
 
-def _moved_files(job: Job, changes: dict[str, Any]) -> dict[str, Any]:
-    """The changes that only say where the job's files are now, under the same names."""
+def moved_files(values: Values, changes: Values) -> Values:
+    """The changes that only say where the files among `values` are, under the same names."""
     moved = {}
-    for key in changes.keys() & job.values.keys():
-        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (job.values, changes))
+    for key in changes.keys() & values.keys():
+        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (values, changes))
         alike = [file.name for file in old] == [file.name for file in new]
         if old and alike and all(file.is_absolute() for file in old):
             files = [str(file.expanduser().absolute()) for file in new]
-            moved[key] = files if isinstance(job.values[key], list) else files[0]
+            moved[key] = files if isinstance(values[key], list) else files[0]
     return moved
 
 

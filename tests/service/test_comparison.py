@@ -92,6 +92,20 @@ def test_studies_share_a_storage_and_an_edited_file_is_other_options():
         study("one", 100, *options).train(ARMS)
 
 
+def test_an_older_copy_of_a_study_takes_what_storage_has_gained(monkeypatch, tmp_path):
+    def trained(home, seeds, storage=tmp_path / "store"):
+        (tmp_path / home).mkdir(exist_ok=True)
+        monkeypatch.chdir(tmp_path / home)
+        runs = study("study", 100, "--storage", storage, "--workers", 0, seeds=seeds)
+        runs.train({"idle": ARMS["idle"]})
+        return runs.runs["idle"]
+
+    trained("a", 1)
+    both = trained("b", 2)
+    assert trained("a", 1) == both[:1]
+    assert trained("c", 2) == trained("a", 2, "none") == both
+
+
 def test_a_slip_does_not_use_up_the_folder_of_a_study_with_journeys():
     journeys_file(study("study", 100), [(0, -30, 5, -30)])
     assert study("study", 100).out == Path("study")

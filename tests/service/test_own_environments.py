@@ -233,6 +233,7 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         (np.eye(2, dtype="f"), np.eye(2, dtype="f")),
         ({}, {}),
         *[(same, same) for same in ({0: np.zeros((0, 3))}, (0, np.inf), {1}, date(2020, 1, 2))],
+        (datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin")),) * 2,
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
     ],
 )
@@ -257,12 +258,6 @@ def test_a_keyword_that_cannot_be_stored_is_asked_for_and_not_made_text():
             act()
     pilotage.evaluate("Told-v0", "run", settings={"world.given": abs})
     assert Told.given is abs
-
-
-def test_a_time_keeps_its_zone():
-    noon = datetime(2026, 3, 28, 12, tzinfo=ZoneInfo("Europe/Berlin"))
-    train("Told-v0", **{"world.given": noon})
-    assert Told.given.tzinfo is noon.tzinfo
 
 
 def test_success_that_is_told_once_counts():

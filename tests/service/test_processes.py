@@ -108,9 +108,9 @@ def test_a_file_that_a_users_module_leaves_open_is_flushed(command):
     Path("mine.py").write_text(
         "import gymnasium\n"
         "from gymnasium.envs.classic_control import CartPoleEnv\n"
-        "log = open('log', 'w')\n"
-        "log.write('all of it')\n"
-        "gymnasium.register('Mine-v0', lambda: CartPoleEnv(), max_episode_steps=4)\n"
+        "class Mine(CartPoleEnv): log = open('log', 'w')\n"
+        "Mine.log.write('all of it')\n"
+        "gymnasium.register('Mine-v0', Mine, max_episode_steps=4)\n"
     )
     command("train", "mine:Mine-v0", "--workers", 0, "--steps", 1)
     assert Path("log").read_text() == "all of it"

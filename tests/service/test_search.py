@@ -122,7 +122,7 @@ def test_a_searched_keyword_reaches_trials_and_the_winner_as_it_was_given():
 
 
 @pytest.mark.slow
-def test_trials_are_not_handed_the_drivers_aws_keys(monkeypatch):
+def test_trials_on_a_running_ray_are_not_handed_the_drivers_aws_keys(monkeypatch):
     Path("keyless.py").write_text(
         "import os, sys, gymnasium, toy_worlds\n"
         "assert 'default_worker' not in sys.argv[0] or 'AWS_SESSION_TOKEN' not in os.environ\n"

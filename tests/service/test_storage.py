@@ -8,7 +8,7 @@ import pytest
 
 import pilotage
 from pilotage.remote.storage import Mirror
-from pilotage.runs import course
+from pilotage.runs import course, orders
 from pilotage.runs.folder import RunFolder
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import cache_folder
@@ -49,6 +49,7 @@ def test_an_older_copy_does_not_overwrite_the_one_in_storage():
     pilotage.resume("early", steps=1, storage="none")
     pilotage.resume("early", steps=1)
     assert contents("vault") == kept
+    pilotage.resume("vault/run", steps=20_000)
 
 
 def test_nor_does_an_older_copy_of_a_search():
@@ -99,5 +100,7 @@ def test_a_run_goes_on_with_an_input_file_that_has_moved():
     shutil.copy("new/j.csv", "other.csv")
     with pytest.raises(InputError, match="cannot change in a run"):
         pilotage.resume("run", steps=1, settings={"world.journeys_file": "other.csv"})
-    pilotage.resume("run", settings={"world.journeys_file": "new/j.csv"})
+    orders.carry_out(
+        None, Path("run"), {"settings": settings | {"world.journeys_file": "new/j.csv"}}
+    )
     assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
