@@ -107,16 +107,17 @@ class DQNLearner(ArrayLearner):
         places = self.replay.draw(self.rng, count * self._size)
         if self._delegates:
             return curves | self._trade(places, parts[0].get("lot"))
+        return curves | self._learn_in_lots(places)
+
+    def _learn_in_lots(self, places: Array) -> dict[str, float]:
+        """The target network holds still for a while, so its part is done in large lots."""
+        size, every, curves = self._size, self.settings.target_every, {}
+        fitting = max((1 << 19) // (size * self.replay.columns["observations"][0].size), 1)
         while len(places):
-            # The target network holds still for a while, so its part is done in large lots.
-            due = options.target_every - self.updates % options.target_every
-            fitting = max(
-                (1 << 19) // (self._size * self.replay.columns["observations"][0].size), 1
-            )
-            now, places = np.split(places, [min(due, fitting) * self._size])
+            now, places = np.split(places, [min(every - self.updates % every, fitting) * size])
             if lot := self._next_lot(self.replay.take(now)):
-                curves |= self._learn_from(*lot, self._size)
-            self.updates += len(now) // self._size
+                curves = self._learn_from(*lot, size)
+            self.updates += len(now) // size
         return curves
 
     def _trade(self, places: Array, lot: tuple[Array, Array, Array] | None) -> dict[str, float]:

@@ -21,9 +21,14 @@ class Placed(NamedTuple):
 
 @contextlib.contextmanager
 def placed(
-    job: Job, workers: int | None, address: str | None, searched: Iterable[Any] | None = None
+    job: Job,
+    workers: int | None,
+    address: str | None,
+    searched: Iterable[Any] | None = None,
+    trials: int = 0,
 ) -> Iterator[Placed]:
-    """Run the block with Ray if the job needs it. `searched` is the values a search may try."""
+    """Run the block with Ray if the job needs it. `searched` is the values that the `trials` of a
+    search may try."""
     startup.prepare(address)
     job = job.replace(workers=job.learners if workers is None else workers)
     needs = job.workers + job.learners, job.gpus * max(job.learners, 1)
@@ -41,7 +46,7 @@ def placed(
     if address is None:
         local = fitted(startup.local_cpus())
         alone = searched is None and not job.trainer.needs_ray(local)
-        actors = local.workers + local.learners if searched is None else startup.local_cpus()
+        actors = min(trials, startup.local_cpus()) or local.workers + local.learners
         preload = () if job.gpus else job.trainer.PRELOAD  # Ray gives out GPUs after that
         private = startup.ray_running(None, actors, needs[1], preload=preload)
         with contextlib.nullcontext(1) if alone else private as cpus:

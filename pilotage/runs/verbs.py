@@ -105,7 +105,10 @@ def search(
                     f" For fractions start it at {job.values[key]}.0, and otherwise write a choice."
                 )
     space = {key: {d.kind: d.values} for key, d in dimensions.items()}
-    with watching() as watch, placed(job, workers, address, _choices(space)) as place:
+    with (
+        watching() as watch,
+        placed(job, workers, address, _choices(space), options.trials) as place,
+    ):
         from pilotage.runs.searching import rung_budget
 
         began = None if place.on_cluster else time.monotonic()  # whose nodes may have to boot
@@ -146,6 +149,7 @@ def resume(
     if changes and not more and _is_spent(folder):
         raise InputError(f"{folder.path} has finished. Give --steps or --minutes to train it on.")
     searched = None if "budget" in folder.record else _choices(folder.record["search"]["space"])
+    trials = 0 if searched is None else folder.record["search"]["options"]["trials"]
     if workers is None and address is None:  # the run may have moved to a smaller machine
         startup.prepare()
         spare = startup.local_cpus() - 1
@@ -158,7 +162,7 @@ def resume(
     with (
         folder.locked(),
         watching() as watch,
-        placed(job, workers, address, searched) as place,
+        placed(job, workers, address, searched, trials) as place,
     ):
         folder.update(values=folder.record["values"] | moved)
         job = place.job if searched is None else _search(folder, place, watch, None)
