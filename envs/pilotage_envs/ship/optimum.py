@@ -151,7 +151,8 @@ def _search(
             continue
         queued[cell, window], first_guess[cell] = _TAKEN, min(first_guess[cell], guess)
         for turn in range(len(_TURNS)):
-            if turn and freedom(ship) == 1:  # most turns lead where a cheaper way has led
+            # Most turns lead where a cheaper way has led. Under a limit, any may be the only gap.
+            if turn and freedom(ship) == 1 and ship.wave_limit_m == math.inf:
                 state, guess = _reckon(ship, _TURNS[turn], hours_a_mile)
                 if _is_beaten(queued, state, guess):
                     continue
