@@ -12,43 +12,33 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-import numba.cpython.hashing
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable, typeof_impl
 
 from pilotage_envs.files import cache_folder
+from pilotage_envs.numba_internals import PartCompiler, QuickCache, WholeCompiler
 
 # Fast maths, less the flags that assume away infinities and NaNs.
 _FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @functools.cache
 def _cache_for(folder: Path) -> str:
-    sources = [path.read_bytes() for path in (Path(__file__), *sorted(folder.glob("*.py")))]
-    digest = hashlib.sha256(b"".join(s for s in sources if b"pilotage_envs.jit" in s))
+    own = [Path(file).read_bytes() for file in (__file__, inspect.getfile(WholeCompiler))]
+    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    digest = hashlib.sha256(b"".join(own + [s for s in sources if b"pilotage_envs.jit" in s]))
     return str(cache_folder() / "kernels" / digest.hexdigest()[:16])
-
-
-class _QuickCache(FunctionCache):
-    """Numba's own first imports all that it could compile, which takes longer than most commands'
-    work. Code that is compiled already needs only the runtime, and the keys of `hashing`."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     before = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     try:
-        decorator = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        decorator = numba.njit(nogil=True, pipeline_class=WholeCompiler, **_OPTIONS, **options)
         dispatcher = decorator(function)
-        dispatcher._cache = _QuickCache(function)
+        dispatcher._cache = QuickCache(function)
         return cast(F, dispatcher)
     finally:
         numba.config.CACHE_DIR = before
@@ -66,8 +56,8 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A part of kernels, which is merged into them. Called from Python, it is not compiled."""
-    options = {"_nrt": False, "fastmath": _FAST, "forceinline": True, "error_model": "numpy"}
-    return cast(F, register_jitable(no_cfunc_wrapper=True, **options)(function))
+    options = {"_nrt": False, "fastmath": _FAST, "forceinline": True, **_OPTIONS}
+    return cast(F, register_jitable(pipeline_class=PartCompiler, **options)(function))
 
 
 class _Pretyped(tuple[Any, ...]):

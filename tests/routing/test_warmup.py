@@ -3,7 +3,7 @@ from pilotage_envs.ship.fleet import _launch, _step
 from pilotage_envs.ship.gauges import _read
 from pilotage_envs.ship.optimum import _hold, _search
 from pilotage_envs.ship.shoreline import _gather, exits
-from pilotage_envs.ship.warmup import look_once, sail_once
+from pilotage_envs.ship.warmup import warm_up
 from pilotage_envs.ship.wayfinding import first_with_a_way
 
 
@@ -12,6 +12,5 @@ def test_warming_up_compiles_the_very_kernels_that_a_route_uses(calm):
     kernels += (sail_stretches,)
     calm.route("Lisbon", "Cork").as_dict()
     before = [kernel.signatures for kernel in kernels]
-    sail_once()
-    look_once()
+    warm_up()
     assert [kernel.signatures for kernel in kernels] == before

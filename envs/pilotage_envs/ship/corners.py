@@ -3,20 +3,18 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import compiled, inlined, kernel
+from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.ship.coast import Coast, clear_nm, in_sight
 from pilotage_envs.ship.sphere import (
     RADIUS_NM,
     Vector,
-    advance,
     angle,
     cross,
     cube_cell,
     dot,
     mix,
+    nudge,
     row,
     turned,
 )
@@ -58,36 +56,38 @@ def may_turn_at(points: Array, i: int, p: Vector) -> bool:
     return grazes(points, i, p) | (dot(row(points, i), p) > NEAR)
 
 
+@inlined
+def _note(out: Array, count: int, a: int, b: int) -> int:
+    """Write a row if it fits, and count it."""
+    if count < len(out):
+        out[count, 0], out[count, 1] = a, b
+    return count + 1
+
+
 @kernel
-def _mark_cells(coast: Coast, points: Array, i: int, marks: Array) -> None:
-    """Mark the cells that lines grazing corner `i` cross, with some to spare on each side."""
-    corner = row(points, i)
-    before, after = normals(points, i)
-    along, onward = cross(before, corner), cross(after, corner)
-    turn = angle(dot(cross(along, onward), corner), dot(along, onward))
-    rays = int(turn / _RAY_SPACING) + 2
-    for ray in range(2 * rays):
-        d = turned(corner, along, math.pi * (ray % 2) - turn * (ray // 2) / (rays - 1))
-        p, side = corner, cross(d, corner)
-        length_nm = clear_nm(coast, corner, d, math.pi * RADIUS_NM)
-        for _ in range(int(length_nm / _STRIDE_NM) + 2):
-            for offset in (-1.0, 1.0):
-                marks[cube_cell(mix(1.0, p, offset * 35.0 / RADIUS_NM, side), SIDE)] = i
-            p, d = advance(p, d, _STRIDE_NM)
-        marks[cube_cell(corner, SIDE)] = i
+def sightings(coast: Coast, points: Array, marks: Array, out: Array) -> int:
+    """Write (cell, corner) rows to `out` as far as they fit, and return how many there are.
 
-
-@compiled
-def sightings(coast: Coast, points: Array, out: Array) -> int:
-    """Write (cell, corner) rows to `out` as far as they fit, and return how many there are."""
-    marks, count = np.full(6 * SIDE * SIDE, -1, np.int32), 0
+    A corner's cells are those that lines grazing it cross, with some to spare on each side.
+    `marks` is scratch, with room for each cell.
+    """
+    marks[:], count = -1, 0
     for i in range(len(points)):
-        _mark_cells(coast, points, i, marks)
-        for cell in range(len(marks)):
-            if marks[cell] == i:
-                if count < len(out):
-                    out[count, 0], out[count, 1] = cell, i
-                count += 1
+        corner = row(points, i)
+        before, after = normals(points, i)
+        along, onward = cross(before, corner), cross(after, corner)
+        turn = angle(dot(cross(along, onward), corner), dot(along, onward))
+        rays = int(turn / _RAY_SPACING) + 2
+        marks[cube_cell(corner, SIDE)], count = i, _note(out, count, cube_cell(corner, SIDE), i)
+        for ray in range(2 * rays):
+            d = turned(corner, along, math.pi * (ray % 2) - turn * (ray // 2) / (rays - 1))
+            p, side = corner, cross(d, corner)
+            for _ in range(int(clear_nm(coast, p, d, math.pi * RADIUS_NM) / _STRIDE_NM) + 2):
+                for offset in (-1.0, 1.0):
+                    cell = cube_cell(mix(1.0, p, offset * 35.0 / RADIUS_NM, side), SIDE)
+                    if marks[cell] != i:
+                        marks[cell], count = i, _note(out, count, cell, i)
+                p, d = nudge(p, d, _STRIDE_NM)
     return count
 
 
@@ -102,7 +102,5 @@ def links(coast: Coast, corners: Corners, out: Array) -> int:
             j = corners.seen[k]
             q = row(points, j)
             if j > i and grazes(points, i, q) and grazes(points, j, p) and in_sight(coast, p, q):
-                if count < len(out):
-                    out[count, 0], out[count, 1] = i, j
-                count += 1
+                count = _note(out, count, i, j)
     return count

@@ -1,6 +1,7 @@
 """Turning land polygons into the arrays of a chart. It runs once a land file; `chart` caches it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import shapely
@@ -33,7 +34,8 @@ def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
     barrier, outline = widened(land, BARRIER_DEG), widened(land, OUTLINE_DEG)
     shore, coastal_distance = _index_coast(barrier)
     points = _find_corners(outline, barrier)
-    cell, corner = _rows(lambda out: corners.sightings(shore, points, out), 400 * len(points))
+    marks = np.empty(6 * corners.SIDE**2, np.int32)
+    cell, corner = _rows(partial(corners.sightings, shore, points, marks), 400 * len(points))
     first, seen = _by_cell(cell, corner, corners.SIDE)
     centres = np.repeat(cube_centres(corners.SIDE), np.diff(first), axis=0)
     apart = np.arccos(np.einsum("ij,ij->i", centres, points[seen, :3]).clip(-1, 1))
@@ -43,7 +45,7 @@ def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
     headlands = corners.Corners(
         points, first, _frozen(seen[order], np.int32), _frozen(least_nm[order], np.uint16)
     )
-    a, b = _rows(lambda out: corners.links(shore, headlands, out), 40 * len(points))
+    a, b = _rows(partial(corners.links, shore, headlands), 40 * len(points))
     legs_nm = np.tile(distances_nm(points[a, :3], points[b, :3]), 2)
     graph = coo_array((legs_nm, (np.append(a, b), np.append(b, a))), (len(points),) * 2).tocsr()
     ends = _ends_afloat(outline) if plain else np.empty((0, 3))

@@ -4,7 +4,7 @@ import gc
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -37,8 +37,8 @@ def compiling_if_slow() -> Iterator[None]:
     helper.start()
     try:
         yield
-        if slow.is_set():  # the survey is the shorter job, so the lookout is left for this one
-            look_once()
+        if slow.is_set():  # the two work toward each other, and find the other's share done
+            warm_up(reversed(CHORES))
     finally:
         helper.cancel()
         helper.join()
@@ -67,26 +67,35 @@ def landless() -> dict[str, Array]:
     return arrays
 
 
-def _voyage() -> Voyages:
+def _voyage(trials: bool = False) -> Voyages:
     ends, voyage = to_points(np.array([[(0, 0), (5, 0)]])), np.array([[14.0, 0, 0]])
-    settings = ShipSettings.parse({"lookout": {"trials": True}})
+    settings = ShipSettings.parse({"lookout": {"trials": trials}})
     return Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
 
 
-def sail_once() -> None:
-    voyages = _voyage()
-    voyages.untrained()
-    voyages.optimal()
-    chart, way = voyages.fleet.chart, voyages.fleet.way(0)
+def _find_exits() -> None:
+    fleet = _voyage().fleet
+    chart, way = fleet.chart, fleet.way(0)
     chart.first_with_a_way(way, chart.exits(way, chart, 1.0)[0])
-    sail_stretches(steady(), Vessel(14.0), 0.0, np.zeros((1, 3)), np.zeros((0, 4)))
-    Sea(steady(), 0.0).wave_m(np.zeros(1), np.zeros(1), 0.0)
 
 
-def look_once() -> None:
-    _voyage().first_sight()
+CHORES: tuple[Callable[[], object], ...] = (
+    lambda: _voyage().untrained(),
+    lambda: _voyage().optimal(),
+    _find_exits,
+    lambda: sail_stretches(steady(), Vessel(14.0), 0.0, np.zeros((1, 3)), np.zeros((0, 4))),
+    lambda: Sea(steady(), 0.0).wave_m(np.zeros(1), np.zeros(1), 0.0),
+    lambda: _voyage().first_sight(),
+    lambda: _voyage(trials=True).first_sight(),
+)
+"""Between them they call every kernel of a route."""
+
+
+def warm_up(chores: Iterable[Callable[[], object]] = CHORES) -> None:
+    for chore in chores:
+        chore()
 
 
 if __name__ == "__main__":
     gc.disable()
-    sail_once()
+    warm_up()
