@@ -13,6 +13,13 @@ from pilotage_envs.files import cache_folder
 _PAGE, _MOST_BYTES = 2 << 20, 128 << 20
 
 
+def read_only(array: Array, dtype: type | None = None) -> Array:
+    """Like the stored arrays, so that kernels compile for one type only."""
+    frozen: Array = np.ascontiguousarray(array, dtype)
+    frozen.flags.writeable = False
+    return frozen
+
+
 def in_huge_pages(array: Array) -> Array:
     """A read-only copy in which scattered reads are quicker, if the array is of a size to gain.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pilotage.ship.seas import iso_time
 from pilotage_envs.batch import Array
-from pilotage_envs.ship.dynamics import Vessel, sail_stretches
+from pilotage_envs.ship.dynamics import LEAST_HEADWAY, Vessel, sail_stretches
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Sea
 from pilotage_envs.ship.sphere import (
     densify,
@@ -122,6 +122,13 @@ class Logbook:
         sizes = np.linalg.norm(ahead, axis=1)
         sharp = (ahead[:-1] * ahead[1:]).sum(axis=1) < -0.5 * sizes[:-1] * sizes[1:]
         return len(set(sharp.nonzero()[0] + 1) - set(self.calls))
+
+    @property
+    def stalled_hours(self) -> float:
+        """Those in a current that leaves the ship less headway than it is credited with."""
+        hours = self._stretches[:, 0]
+        least_nm = LEAST_HEADWAY * self._vessel.speed_kn * self.throttle * hours
+        return float(hours[np.diff(self.run_nm) < 1.001 * least_nm].sum())
 
     @functools.cached_property
     def _middles(self) -> tuple[Array, Array, Array]:

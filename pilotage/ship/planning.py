@@ -223,6 +223,11 @@ class Planner:
             share = logbook.current_coverage
             rest = " The rest has no current." * (share < 1 - _SLIGHT)
             notes.append(f"The currents cover {part(share)}.{rest}")
+            if stalled := logbook.stalled_hours:
+                notes.append(
+                    f"For {stalled:,.0f} hours the ship can barely stem the current, or not at all."
+                    " The arrival time is too early."
+                )
         kinds = ", ".join(kind for kind in forecast.kinds if kind != "currents") or "no waves"
         note = f"The forecast ({kinds}) covers {part(logbook.forecast_coverage)}."
         if not logbook.in_forecast.all():

@@ -37,6 +37,13 @@ from pilotage_envs.ship.wayfinding import NO_WAY, Way
 from pilotage_envs.ship.weather import Weather
 
 _FLEETS_KEPT = 16
+_AFTER_A_STEP = ("blocked", "at", "to_go_nm")
+_LEAST_GAIN = 0.25
+"""A leg that brings the goal nearer by less than this share of its length has a note."""
+_WAITING = (
+    "This heading gains little or nothing, to let weather pass or get round it. Slowing down may do"
+    " as well."
+)
 
 
 class Heading(NamedTuple):
@@ -195,14 +202,16 @@ class Steersman:
         given = np.isfinite(turns).all(axis=1)
         ended = np.zeros(count, bool), np.zeros(count, bool)
         fleet.step(turns, given, np.empty((len(TERMS), count)), *ended)
-        columns = (given, fleet.ships["blocked"], fleet.ships["at"], turns[:, -1])
+        columns = (given, *(fleet.ships[name] for name in _AFTER_A_STEP), turns[:, -1])
         throttle, headings = self._planner.settings.throttle, []
         for order, *row in zip(orders, *(column.tolist() for column in columns), strict=True):
-            steered, blocked, end, lever = row
+            steered, blocked, end, left_nm, lever = row
             # A ship that is all but at a corner would be sent no further than that.
             if steered and not blocked and is_beyond(order.start, end, THERE_NM):
                 engine_kn = order.speed_kn * (1 + throttle * lever) if throttle else None
                 heading = _heading("policy", order.start, end, order.to_go_nm, order.notes)
+                if order.to_go_nm - order.beyond_nm - left_nm < _LEAST_GAIN * heading.leg_nm:
+                    heading.notes.append(_WAITING)
                 headings.append(heading._replace(engine_kn=engine_kn))
             else:
                 headings.append(self._by_chart(order))

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
+from pilotage_envs.ship.weather import HIGHEST_HELD_M
 from pilotage_envs.yaml_files import read_mapping
 
 TRAINED_KN = (8.0, 25.0)
@@ -20,6 +21,11 @@ class Particulars(Settings):
     """The highest significant wave height that the ship may meet."""
     name: str | int | None = None
     """For the file's reader: it is not used."""
+
+    @field_validator("wave_limit_m")
+    @classmethod
+    def _within_the_scale(cls, limit_m: float | None) -> float | None:
+        return limit_m and min(limit_m, HIGHEST_HELD_M)
 
 
 def particulars(file: str | os.PathLike[str] | None, **options: float | None) -> Particulars:

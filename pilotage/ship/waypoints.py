@@ -9,7 +9,7 @@ import shapely
 from pilotage.ship.planning import Route
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.shoals import shoals
-from pilotage_envs.ship.sphere import densify, distances_nm, to_lon_lat, unwrapped
+from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, unit, unwrapped
 
 MAX_WAYPOINTS = 50
 """More are kept only where the coast, a shoal or a high sea leaves no choice."""
@@ -83,6 +83,8 @@ def waypoints(route: Route) -> list[int]:
         if last - first > 1:
             line, inner = shapely.linestrings(plane[[first, last]]), slice(first + 1, last)
             off_nm = shapely.distance(line, shapely.points(plane[inner])) * nm_per_deg[inner]
+            if (normal := np.cross(*logbook.points[[first, last]])).any():  # as a great circle too
+                off_nm = off_nm.clip(min=RADIUS_NM * abs(logbook.points[inner] @ unit(normal)))
             clear = bool(off_nm.max() <= FURTHEST_NM) and _is_clear(route, first, last)
             worst = first + 1 + int(off_nm.argmax())
             heapq.heappush(queue, (clear, -float(off_nm.max()), first, worst, last))

@@ -106,6 +106,12 @@ def test_gpx_has_few_waypoints_and_their_legs_are_clear(calm, tmp_path, ends):
     assert length_nm == pytest.approx(route.logbook.run_nm[-1], rel=0.005)
 
 
+def test_gpx_legs_along_the_ice_keep_near_the_track_as_great_circles(calm):
+    route = calm.route("Hobart", "Rio de Janeiro")
+    legs = densify(route.logbook.points[waypoints(route)], 50)
+    assert distances_nm(legs[:, None], route.logbook.points).min(axis=1).max() < 25
+
+
 @pytest.mark.parametrize("seed", [1, 4])
 def test_a_long_gpx_keeps_the_wave_limit_and_off_the_shoals(seed):
     route = Navigator(simulate=seed, wave_limit_m=5).route("Gdansk", "Kobe")

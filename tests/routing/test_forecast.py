@@ -147,6 +147,27 @@ def test_of_two_netcdf_runs_the_newer_is_used_in_any_order(netcdf, says):
     assert [wave_m(given, -25, 5, 18) for given in (files, files[::-1])] == [8, 8]
 
 
+@pytest.mark.parametrize("lat", [LAT, LAT[::-1], LAT[2:-2], LAT.astype(np.float32) + 1e-3])
+def test_a_newer_run_is_used_whatever_its_box_and_its_steps(netcdf, lat):
+    files = [netcdf(LAT, LON, range(0, 73, 3), swh=1), netcdf(lat, LON, (6, 12, 18, 60), swh=6)]
+    for order in (files, files[::-1]):
+        found = [wave_m(order, -25, 5, hours) for hours in (3, 6, 9, 15, 18, 39, 60, 66)]
+        assert found == [1, 6, 6, 6, 6, 1, 6, 1]
+
+
+def test_a_finer_grid_is_used_though_its_run_is_older(netcdf):
+    files = netcdf(LAT / 2, LON / 2 - 12, (0, 12), swh=1), netcdf(LAT, LON, (6, 12), swh=6)
+    assert [wave_m(files, -25, lat, 12) for lat in (3, 8)] == [1, 6]
+
+
+def test_a_level_is_named_in_any_case(netcdf):
+    def edit(dataset):
+        return xarray.concat([0 * dataset, dataset], "Depth").assign_coords(Depth=[50.0, 0.5])
+
+    sea = Forecast([netcdf(LAT, LON, edit=edit, uo=1, vo=0)]).sea(EVERYTHING)
+    assert cell(sea, sea.weather.currents, -25, 5, START) * CURRENT_STEP_KN == near([1.944, 0])
+
+
 def test_waves_come_from_the_wind_only_where_no_file_has_them(netcdf):
     wind, waves = netcdf(LAT, LON, u10=0, v10=-10), netcdf(LAT, LON[:4], swh=5)
     assert [wave_m([wind, waves], lon, 5) for lon in (-29, -22)] == near([5, 0.243 * 100 / 9.81])

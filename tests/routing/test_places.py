@@ -116,6 +116,8 @@ def test_mistakes_are_named(text, cause):
         ("Newcastle, NSW", "AUNTL"),
         ("Tanjung Perak", "IDSUB"),
         ("Busan, Korea", "KRPUS"),
+        ("Busan, Korea, Republic of", "KRPUS"),
+        ("Abidjan, Côte d'Ivoire", "CIABJ"),
         ("Newcastle, England", "GBNCL"),
         ("Port of Rotterdam", "NLRTM"),
         ("Port of Spain", "TTPOS"),
@@ -138,6 +140,7 @@ def test_the_table_is_on_the_globe():
     [
         ("CASJF", "Come By Chance"),
         ("Haikou", "Haian"),
+        ("Everett, WA", "Seattle"),
         ("Navegantes", "Itajai"),
         ("VCCRP", "VCKTN"),
     ],

@@ -269,6 +269,20 @@ def test_a_current_carries_the_ship(helm, netcdf):
     assert route.logbook.hours == pytest.approx(120 / 12, abs=0.02)
 
 
+@pytest.mark.parametrize(("speed_kn", "stalls"), [(4, True), (7, False)])
+def test_a_current_that_is_too_strong_for_the_ship_is_noted(helm, netcdf, speed_kn, stalls):
+    file = netcdf(np.arange(-5, 9), np.arange(-35, -25), range(0, 97, 24), swh=0, uo=0, vo=-2.5)
+    navigator = Navigator(file, speed_kn=speed_kn, policy=helm())
+    notes = navigator.route("0,-30", "0.5,-30", method="shortest").notes
+    assert any("For 60 hours the ship can barely" in note for note in notes) == stalls
+
+
+def test_a_sea_beyond_the_scale_is_over_any_limit(helm, netcdf):
+    file = netcdf(np.arange(-5, 9), np.arange(-35, -25), range(0, 97, 24), swh=18)
+    with pytest.raises(NoAnswerError, match=r"waves under 15\.9 m"):
+        Navigator(file, wave_limit_m=16, policy=helm()).route("0,-30", "1,-30")
+
+
 @pytest.mark.parametrize(
     ("hours", "south", "share"),
     [((0, 24), -5, "100%"), ((0, 24), 40, "0%"), ((-99, -90), -5, "0%")],

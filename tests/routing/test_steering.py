@@ -23,6 +23,12 @@ def test_the_heading_is_true_and_the_policy_turns_it(calm, helm, storm, at, to):
     assert (heading.method, heading.heading_deg) == ("policy", pytest.approx(course % 360 + 30))
 
 
+@pytest.mark.parametrize(("turn", "noted"), [(0.5, False), (1.0, True)])
+def test_a_heading_that_gains_nothing_says_so(helm, storm, turn, noted):
+    heading = Navigator(storm, policy=helm(turn)).steer("45,-30", "35,-60", "2026-01-01")
+    assert ["gains little" in note for note in heading.notes] == [True] * noted
+
+
 def test_a_heading_toward_land_gives_way_to_the_chart(helm, storm):
     heading = Navigator(storm, policy=helm(1.0)).steer("41,-9.4", "45,-9.7")
     assert (heading.method, heading.heading_deg) == ("shortest", pytest.approx(357, abs=2))

@@ -28,7 +28,7 @@ from pilotage_envs.ship.wayfinding import (
     first_with_a_way,
     new_scratch,
 )
-from pilotage_envs.store import stored
+from pilotage_envs.store import read_only, stored
 
 _HERE = Path(__file__).parent
 _SURVEY_CODE = ("coast", "corners", "land", "passages", "sphere", "survey")
@@ -60,8 +60,7 @@ class Chart:
             origins = np.repeat(np.arange(len(points)), np.diff(self._links.first))
             legs_nm = self._links.nm.copy()
             legs_nm[self._barred(points, origins, self._links.to)] = np.inf
-            legs_nm.flags.writeable = False
-            self._links = self._links._replace(nm=legs_nm)
+            self._links = self._links._replace(nm=read_only(legs_nm))
 
     def with_gates(self, gates: Array) -> Chart:
         """A copy on which ships are stopped at more arcs. Its signposts take no account of them."""

@@ -24,6 +24,8 @@ from pilotage_envs.ship.weather import (
 SAMPLE_NM = 30.0
 """The weather is sampled at least this often along a leg."""
 WARY_M = 0.5
+LEAST_HEADWAY = 0.125
+"""The share of its speed that a ship makes against any current."""
 
 # Rows of a table of legs: where each is and its clock, its vessel, and its tally.
 AT, AHEAD, LENGTH, HOUR, SHIFT, VESSEL, TALLY, LEG_ROWS = 0, 3, 6, 7, 8, 9, 12, 15
@@ -76,7 +78,7 @@ def _over_ground_kn(weather: Weather, vessel: Vessel, spot: Spot, water_kn: floa
     """The ship heads up into a cross current to hold its track."""
     (u, v), east, north = current_at(weather, spot.place), spot.east, spot.north
     held_kn = math.sqrt(max(water_kn**2 - (u * north - v * east) ** 2, 0.0))
-    return F(max(held_kn + u * east + v * north, 0.125 * vessel.speed_kn))
+    return F(max(held_kn + u * east + v * north, LEAST_HEADWAY * vessel.speed_kn))
 
 
 @inlined

@@ -20,6 +20,7 @@ from pilotage_envs.ship.weather import (
     pack_currents,
     pack_waves,
 )
+from pilotage_envs.store import read_only
 
 TYPICAL_WAVE_M = 2.5
 """The sea where there is no forecast. It has no direction, so it slows a ship as a beam sea."""
@@ -76,7 +77,7 @@ class Sea(NamedTuple):
         for frame, bits in enumerate(self.known):
             known = np.unpackbits(bits, axis=1, count=waves.shape[1], bitorder="little")
             np.copyto(waves[:, :, frame], guess, where=known == 0)
-        return self.weather._replace(waves=_frozen(waves))
+        return self.weather._replace(waves=read_only(waves))
 
     def has_currents(self, lon: Array, lat: Array, hour: Array | float) -> Array:
         return self._gauges(self.flowing, lon, lat, hour)[1] > 0.5
@@ -124,7 +125,7 @@ class Forecast:
         weather = _fill(series, lat, lon, hours, fades=False).weather
         frames = np.r_[0 : len(hours), len(hours) - 2 : -1 : -1]
         waves, currents = (
-            _frozen(array.take(frames, axis=2)) if array.size else array for array in weather[:2]
+            read_only(array.take(frames, axis=2)) if array.size else array for array in weather[:2]
         )
         loop_hours = 2 * float(hours[-1] - hours[0])
         return weather._replace(waves=waves, currents=currents, loop_hours=loop_hours)
@@ -238,7 +239,7 @@ def _plane(series: list[Series], window: Window, thinning: int) -> tuple[Array, 
 
 
 def _mosaic(found: Found, out: Array, *wanted: tuple[str, slice]) -> Array:
-    """Fill `out` from the channels of the wanted kinds: the first kind and finest grid win."""
+    """Fill `out` from the channels of the wanted kinds: the first kind and best series win."""
     out[:] = np.nan
     for kind, channels in wanted:
         for own, values in found:
@@ -277,7 +278,7 @@ def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: boo
             flowing.append(_bits(np.isfinite(vector[0])))
     origin = float(lat[0]), float(lon[0])
     rates = (float((len(axis) - 1) / (axis[-1] - axis[0])) for axis in (lat, lon, hours))
-    fields: list[Any] = [_frozen(waves), _frozen(currents), *origin, *rates, NO_LOOP]
+    fields: list[Any] = [read_only(waves), read_only(currents), *origin, *rates, NO_LOOP]
     weather = Weather(*fields)
     return Sea(weather, float(hours[0]), *(np.stack(bits) for bits in (known, flowing) if bits))
 
@@ -291,8 +292,3 @@ def _clear_border(values: Array, lon: Array) -> None:
     values[:, [0, -1]] = np.nan
     if lon[-1] - lon[0] < 360 - 1e-6:
         values[:, :, [0, -1]] = np.nan
-
-
-def _frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array

@@ -47,7 +47,7 @@ _NAMES = {
 _SOMETHING_ELSE = re.compile("vorticity|swell_wave|wind_wave")
 """Standard names that overrule a variable's own: ERA5 calls vorticity `vo`."""
 _ALOFT = re.compile(r"[uv]a?(?!10(?!\d))\d\d", re.IGNORECASE)
-_LEVEL = re.compile("height|depth|altitude")
+_LEVEL = re.compile("height|depth|altitude", re.IGNORECASE)
 # Each spelling of a unit, in lower case and without punctuation, and its size in m, m/s or degrees.
 _UNITS = {
     "speed": {
@@ -120,15 +120,16 @@ def _at_surface(quantity: str, variable: Any) -> Any:
     )
     for name, level in list(variable.coords.items()):
         # xarray gives a scalar coordinate to every variable, so it may be another's.
-        own = not placed and quantity.startswith("current" if name.startswith("depth") else "wind")
+        deep = name.lower().startswith("depth")
+        own = not placed and quantity.startswith("current" if deep else "wind")
         if name not in variable.dims and not own:
             continue
-        if re.match(r"isobaric|pressure|plev|lev|hybrid|model_level", name):
+        if re.match(r"isobaric|pressure|plev|lev|hybrid|model_level", name.lower()):
             units = str(level.attrs.get("units")).lower()
             if level.size > 1 or units in ("hpa", "pa", "millibars"):
                 return None
         elif _LEVEL.match(name):
-            off_m = abs(abs(level.values) - (0 if name.startswith("depth") else 10))
+            off_m = abs(abs(level.values) - (0 if deep else 10))
             if off_m.min() > 10:
                 return None
             variable = variable.isel(dict.fromkeys(level.dims, off_m.argmin()))

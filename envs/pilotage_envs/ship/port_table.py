@@ -53,7 +53,7 @@ _NAMES = {
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
     ("IDCHN", "Duncannon"): "", ("CHERN", "Chernihiv"): "", ("ZAPOR", "Zaporizhzhia"): "",
-    ("CNSHG", "Sanshan"): "", ("USRIC", "Richmond"): "USRCH",
+    ("CNSHG", "Sanshan"): "", ("USRIC", "Richmond"): "USRCH", ("USPAE", "Palmdale"): "",
 }  # fmt: skip
 _SECOND_CODES = {
     "CNSHA": "CNSHG", "CNNGB": "CNNBG", "CNTSN": "CNTXG", "SADMN": "SADMM", "CNTAO": "CNQDG",
@@ -75,7 +75,7 @@ _MISPLACED = {
     "NRYAR": (166.92, -0.55), "PAMIT": (-79.88, 9.36), "PEATI": (-73.69, -16.23),
     "RELPT": (55.29, -20.93), "TCPLS": (-72.27, 21.74), "USPIT": (-80.00, 40.44),
     "VCCRP": (-61.25, 13.17), "VEGUA": (-64.63, 10.23), "VIPAX": (-64.77, 17.70),
-    "USSPT": (-82.63, 27.76),
+    "USPAE": (-122.22, 47.98), "USSPT": (-82.63, 27.76),
 }  # fmt: skip
 """The (lon, lat) of ports that the source has at a namesake, or with a wrong sign or fraction."""
 _SECOND_ENTRIES = {"CNHKG", "CSBAR"}
@@ -144,6 +144,7 @@ _ADDED = (
     ("RUSAB", "Sabetta", "Russia", 71.28, 72.07),
     ("RUKZM", "Kozmino", "Russia", 42.72, 133.02),
     ("TRCEY", "Ceyhan", "Turkey", 36.87, 35.93),
+    ("TRCKZ", "Çanakkale", "Turkey", 40.15, 26.40),
     ("NGLKK", "Lekki", "Nigeria", 6.42, 4.00),
     ("AEKHL", "Khalifa Port", "United Arab Emirates", 24.81, 54.65),
     ("AERUW", "Ruwais", "United Arab Emirates", 24.14, 52.73),

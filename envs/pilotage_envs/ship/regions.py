@@ -2,8 +2,11 @@
 
 # The letters that its ports' codes begin with.
 _COUNTRIES = {
-    "us": "usa|u s a|u s|united states of america", "ae": "uae", "kr": "korea", "tr": "turkiye",
+    "us": "usa|u s a|u s|united states of america", "ae": "uae", "tr": "turkiye",
     "gb": "uk|england|scotland|wales|northern ireland", "nl": "holland|the netherlands",
+    "kr": "korea|republic of korea|republic of", "vn": "viet nam", "ci": "cote divoire",
+    "ru": "russian federation", "cv": "cabo verde", "bn": "brunei darussalam", "tl": "east timor",
+    "cn": "prc|peoples republic of china", "cd": "dr congo|drc", "cg": "congo", "mm": "burma",
 }  # fmt: skip
 # Rough, model-made boxes round the coastal parts: south, north, west and east.
 _STATES: dict[str, dict[str, tuple[float, ...]]] = {

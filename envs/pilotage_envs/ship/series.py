@@ -1,6 +1,8 @@
 """One kind of weather on one file's grid, and its values at any other points and times."""
 
 import functools
+import itertools
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -50,10 +52,19 @@ _RECIPES: list[tuple[str, tuple[str, ...], Callable[..., list[Array]]]] = [
 ]
 
 
-Step = tuple[Callable[..., list[Array]], list[Layer]]
-"""A recipe's function, and the layers that it takes."""
 Found = list[tuple[str, Array]]
-"""The kind and the values of each series that has some for an hour."""
+"""The kind and the values of each series that has some for an hour, the best first."""
+
+
+class Step(NamedTuple):
+    """A recipe's function, and the layers that it takes."""
+
+    channels: Callable[..., list[Array]]
+    layers: list[Layer]
+
+    @property
+    def issued(self) -> float:
+        return min(layer.issued for layer in self.layers)
 
 
 class Series(NamedTuple):
@@ -61,6 +72,11 @@ class Series(NamedTuple):
     grid: Grid
     hours: Array
     steps: list[Step]
+
+    def rank(self, hour: float) -> tuple[float, float]:
+        """Lower for a finer grid, and of two about as fine, for the newer run at that hour."""
+        step = self.steps[max(self.hours.searchsorted(hour + 1e-6) - 1, 0)]
+        return round(math.log(self.grid.rows.step * self.grid.columns.step), 1), -step.issued
 
 
 def gather(layers: Iterable[Layer]) -> list[Series]:
@@ -72,15 +88,28 @@ def gather(layers: Iterable[Layer]) -> list[Series]:
     for grid, fields in grids.items():
         for kind, names, channels in _RECIPES:
             for hour in set.intersection(*(set(fields.get(name, ())) for name in names)):
-                step = channels, [fields[name][hour] for name in names]
-                found.setdefault((kind, grid), {}).setdefault(hour, step)
+                step = Step(channels, [fields[name][hour] for name in names])
+                steps = found.setdefault((kind, grid), {})
+                if hour not in steps or step.issued > steps[hour].issued:
+                    steps[hour] = step
     series = []
     for (kind, grid), steps in found.items():
         if len(steps) == 1:
             steps[min(steps) + HOLD_HOURS] = steps[min(steps)]
-        hours = sorted(steps)
+        hours = _current(steps)
         series.append(Series(kind, grid, np.array(hours), [steps[hour] for hour in hours]))
     return sorted(series, key=lambda one: one.grid.rows.step * one.grid.columns.step)
+
+
+def _current(steps: dict[float, Step]) -> list[float]:
+    """The hours of the steps, but for those that lie between two of a newer run."""
+    hours = np.array(sorted(steps))
+    issued = np.array([steps[hour].issued for hour in hours])
+    newest = issued.copy()
+    for a, b in itertools.pairwise(issued.argsort(kind="stable")):
+        if issued[a] == issued[b] and hours[b] - hours[a] <= MAX_GAP_HOURS:
+            newest[a:b] = newest[a:b].clip(min=issued[a])
+    return hours[issued == newest].tolist()
 
 
 def places(axis: Axis, degrees: Array, wraps: bool) -> Array:
@@ -174,12 +203,11 @@ def sampled(samplers: list[Sampler], hours: Array) -> Iterator[Found]:
     read side by side, and an hour ahead."""
     with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
         coming = [pool.submit(one.at, hours[0]) for one in samplers]
-        for later in (*hours[1:], None):
-            pairs = [
-                (one.series.kind, own.result()) for one, own in zip(samplers, coming, strict=True)
-            ]
+        for hour, later in itertools.pairwise((*hours, None)):
+            pairs = [(one.series, own.result()) for one, own in zip(samplers, coming, strict=True)]
             coming = [pool.submit(one.at, later) for one in samplers if later is not None]
-            yield [(kind, values) for kind, values in pairs if values is not None]
+            pairs.sort(key=lambda pair: pair[0].rank(hour))
+            yield [(series.kind, values) for series, values in pairs if values is not None]
 
 
 @functools.lru_cache(maxsize=6)

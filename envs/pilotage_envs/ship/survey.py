@@ -20,6 +20,7 @@ from pilotage_envs.ship.sphere import (
     to_points,
     unit,
 )
+from pilotage_envs.store import read_only
 
 # Ships are stopped this far off the polygons, which covers the gap between a great circle and a
 # line that is straight in degrees. Routes turn further out, so that following one is never blocked.
@@ -43,7 +44,7 @@ def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
     lots = np.repeat(2 * np.arange(len(first) - 1), np.diff(first))
     order = np.argsort(lots + (np.floor(least_nm) > corners.CLOSE_NM), kind="stable")
     headlands = corners.Corners(
-        points, first, _frozen(seen[order], np.int32), _frozen(least_nm[order], np.uint16)
+        points, first, read_only(seen[order], np.int32), read_only(least_nm[order], np.uint16)
     )
     a, b = _rows(partial(corners.links, shore, headlands), 40 * len(points))
     legs_nm = np.tile(distances_nm(points[a, :3], points[b, :3]), 2)
@@ -104,13 +105,6 @@ def _largest(area: shapely.Geometry) -> shapely.Geometry:
     return largest
 
 
-def _frozen(array: Array, dtype: type) -> Array:
-    """Read-only like the cached arrays, so that kernels compile for one type only."""
-    frozen: Array = np.ascontiguousarray(array, dtype)
-    frozen.flags.writeable = False
-    return frozen
-
-
 def _rows(fill: Callable[[Array], int], guess: int) -> Array:
     """The two columns that `fill` writes. It runs again if `guess` rows were too few."""
     out = np.empty((guess, 2), np.int32)
@@ -121,7 +115,7 @@ def _rows(fill: Callable[[Array], int], guess: int) -> Array:
 def _by_cell(cell: Array, item: Array, side: int) -> tuple[Array, Array]:
     shape = (6 * side * side, item.max(initial=0) + 1)
     table = coo_array((np.ones(len(cell), bool), (cell, item)), shape=shape).tocsr()
-    return _frozen(table.indptr, np.int32), _frozen(table.indices, np.int32)
+    return read_only(table.indptr, np.int32), read_only(table.indices, np.int32)
 
 
 def _ring_vertices(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Array]:
@@ -167,9 +161,9 @@ def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Arra
     ends = np.hstack([vertices[arcs], vertices[arcs + 1]]).astype(np.float32)
     first, listed = _by_cell(*_cells_crossed(ends.astype(float).reshape(-1, 2, 3)), coast.WIDE)
     shore = coast.Coast(
-        _frozen(np.maximum(room, 0) * RADIUS_NM, np.float32),
+        read_only(np.maximum(room, 0) * RADIUS_NM, np.float32),
         first,
-        _frozen(ends[listed], np.float32),
+        read_only(ends[listed], np.float32),
         np.empty((0, 3)),
     )
     return shore, lambda p: middles.query(p, distance_upper_bound=_COASTAL_NM / RADIUS_NM)[0]
@@ -202,4 +196,4 @@ def _find_corners(outline: shapely.Geometry, barrier: shapely.Geometry) -> Array
     convex = (np.cross(before, after) * point).sum(axis=1) > 1e-9
     shapely.prepare(barrier)
     afloat = ~shapely.intersects_xy(barrier, *to_lon_lat(point).T)  # false at cuts along 180°
-    return _frozen(np.hstack([point, before, after])[convex & afloat], np.float64)
+    return read_only(np.hstack([point, before, after])[convex & afloat], np.float64)

@@ -18,6 +18,7 @@ from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
 from pilotage_envs.ship.voyages import Voyages
 from pilotage_envs.ship.weather import steady
+from pilotage_envs.store import read_only
 
 _CACHED_S = 0.5
 """A chart that takes longer than this to load is being surveyed."""
@@ -62,9 +63,7 @@ def landless() -> dict[str, Array]:
         "shoreline": np.zeros((9, 0)),
         "mask": np.zeros(180 * 360 * coast.MASK_PER_DEG**2 // 32, np.int32),
     }
-    for array in arrays.values():
-        array.flags.writeable = False
-    return arrays
+    return {name: read_only(array) for name, array in arrays.items()}
 
 
 def _voyage(trials: bool = False) -> Voyages:

@@ -9,10 +9,13 @@ from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined
 from pilotage_envs.ship.lanes import LANES, F, one_at_a_time, put_in, table, two_cells, vector_in
 from pilotage_envs.ship.sphere import mix
+from pilotage_envs.store import read_only
 
 GRAVITY = 9.81
 HIGHEST_WAVE_M = 14.0
 WAVE_STEP_M = 1 / 16
+HIGHEST_HELD_M = 15.9
+"""Any higher sea is held as a little over this."""
 CURRENT_STEP_KN = 1 / 16
 NO_LOOP = 1e9
 _BLOCK_STEPS, _MOST_BLOCKED = 7, 50_000_000
@@ -20,12 +23,6 @@ _BLOCK_STEPS, _MOST_BLOCKED = 7, 50_000_000
 Place = tuple[float, float, float]
 Square = tuple[Any, Any, Any, Any]
 """`two_cells` at each corner round a place: south-west, south-east, north-west and north-east."""
-
-
-def _read_only(array: Array) -> Array:
-    array = np.ascontiguousarray(array)
-    array.flags.writeable = False
-    return array
 
 
 class Weather(NamedTuple):
@@ -47,7 +44,7 @@ class Weather(NamedTuple):
     """After this long the weather repeats; `NO_LOOP` if it never does."""
     blocks: float = 1.0
     """Of time, stacked along the first axis of `waves`. See `in_blocks`."""
-    priced: Array = _read_only(np.zeros((0, 0, 0), np.uint16))
+    priced: Array = read_only(np.zeros((0, 0, 0), np.uint16))
     """Waves that `sail` charges for in place of `waves`, which still set the speed."""
 
 
@@ -73,7 +70,7 @@ def pack_waves(height_m: Array, run_east: Array, run_north: Array) -> Array:
     scale = 7 / np.maximum(np.maximum(abs(run_east), abs(run_north)), 1e-9)
     height = np.rint(height_m / WAVE_STEP_M).clip(0, 255).astype(np.uint16)
     east, north = ((scale * part + 8.5).astype(np.uint16) for part in (run_east, run_north))
-    return _read_only(height | east << 8 | north << 12)
+    return read_only(height | east << 8 | north << 12)
 
 
 def wind_waves(east_ms: Array, north_ms: Array) -> Array:
@@ -82,7 +79,7 @@ def wind_waves(east_ms: Array, north_ms: Array) -> Array:
 
 def pack_currents(east_kn: Array, north_kn: Array) -> Array:
     steps = np.rint(np.stack([east_kn, north_kn], axis=-1) / CURRENT_STEP_KN)
-    return _read_only(steps.clip(-127, 127).astype(np.int8))
+    return read_only(steps.clip(-127, 127).astype(np.int8))
 
 
 NO_CURRENTS = pack_currents(np.zeros((0, 0, 0)), np.zeros((0, 0, 0)))
@@ -104,7 +101,7 @@ def in_blocks(weather: Weather) -> Weather:
         return weather
     times = np.add.outer(np.arange(0, frames - 1, _BLOCK_STEPS), np.arange(_BLOCK_STEPS + 1))
     waves = np.moveaxis(weather.waves.take(times, axis=2, mode="clip"), 2, 0)
-    stacked = _read_only(waves.reshape(-1, columns, _BLOCK_STEPS + 1))
+    stacked = read_only(waves.reshape(-1, columns, _BLOCK_STEPS + 1))
     return weather._replace(waves=stacked, blocks=float(len(times)))
 
 
