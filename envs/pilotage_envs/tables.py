@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pilotage_envs.errors import InputError
 
@@ -30,17 +30,17 @@ def read_table(path: Path, layouts: Sequence[Columns]) -> Table | None:
 
     A name counts up to its unit, in lower case and with `_` between its words.
     """
-    text = path.read_text("utf-8-sig", errors="replace")
+    text = io.StringIO(path.read_text("utf-8-sig", errors="replace")).readlines()
     try:
         for delimiter in ",;\t|":
-            lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            lines = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
             for header in lines:
                 names = ["_".join(re.findall("[a-z]+", name.lower())) for name in header]
                 for layout in layouts:
                     found = [_places(names, choices) for choices in layout]
                     if all(len(places) == 1 for places in found):
                         columns = [places[0] for places in found]
-                        numbered = ((lines.line_num, row) for row in lines)
+                        numbered = _numbered(path, lines, text, columns)
                         rows = list(_filled(path, numbered, len(names), columns))
                         return Table(layout, names, columns, rows)
                 if lines.line_num > _TITLE_LINES:
@@ -54,6 +54,29 @@ def _places(names: list[str], choices: Sequence[str]) -> list[int]:
     starts = tuple(f"{choice}_" for choice in choices)
     exact = [i for i, name in enumerate(names) if name in choices]
     return exact or [i for i, name in enumerate(names) if f"{name}_".startswith(starts)]
+
+
+def _numbered(
+    path: Path, reader: Any, text: list[str], wanted: list[int]
+) -> Iterator[tuple[int, list[str]]]:
+    """A field in quotes may run over several lines, but not over one that is a row like its own."""
+
+    def likeness(cells: list[str]) -> list[tuple[bool, bool]]:
+        found = (cells[k] for k in wanted if k < len(cells))
+        return [(not cell.strip(), any(map(str.isdigit, cell))) for cell in found]
+
+    done = reader.line_num
+    for row in reader:
+        first, done = done, reader.line_num
+        if done > first + 1:
+            own, *others = (
+                likeness(one.split(reader.dialect.delimiter)) for one in text[first:done]
+            )
+            if own in others and len(own) == len(wanted):
+                raise InputError(
+                    f'{path}, line {first + 1}: a " takes in the next rows. Delete it.'
+                )
+        yield done, row
 
 
 def _filled(

@@ -17,7 +17,7 @@ from pilotage_envs.ascent.baseline import rule_of_thumb
 from pilotage_envs.ascent.flight import Flight, fly_programme
 from pilotage_envs.ascent.limiter import with_best_thrust
 from pilotage_envs.ascent.mission import Mission
-from pilotage_envs.ascent.state import BROKE_UP, ESCAPED
+from pilotage_envs.ascent.state import BROKE_UP, ESCAPED, NO_FUEL
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import as_list, checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
@@ -116,18 +116,27 @@ def optimize(
     elif not baseline.failure:
         launch = Launch("rule of thumb", baseline, baseline)
     else:
-        too_strong = searched.log[-1]["phase"] in (ESCAPED, BROKE_UP)
-        needs = "less thrust" if too_strong else "more Δv, or more thrust in its weakest stage"
-        if searched.log[-1]["phase"] == BROKE_UP:
-            kpa = mission.rocket.max_dynamic_pressure / 1000
-            needs += f", or a max_dynamic_pressure above {kpa:g} kPa in its file"
         raise NoAnswerError(
             f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
-            f" found {searched.failure}. It needs {needs}."
+            f" found {searched.failure}. It needs {_remedy(searched)}."
         )
     for path in paths:
         launch.save(path)
     return launch
+
+
+def _remedy(failed: Flight) -> str:
+    rocket, phase = failed.mission.rocket, failed.log[-1]["phase"]
+    if phase == BROKE_UP:
+        kpa = rocket.max_dynamic_pressure / 1000
+        return f"less thrust, or a max_dynamic_pressure above {kpa:g} kPa in its file"
+    solid = np.dot(rocket.delta_vs(), [stage.solid for stage in rocket.stages])
+    if solid > (bound := failed.mission.bound()) and phase != NO_FUEL:
+        return (
+            f"less solid fuel, which cannot be shut off: that gives {solid:,.0f} m/s, and the orbit"
+            f" takes from {bound:,.0f}"
+        )
+    return "less thrust" if phase == ESCAPED else "more Δv, or more thrust in its weakest stage"
 
 
 def search(

@@ -39,7 +39,7 @@ def play(
     if output is None:
         screens.show(frames())
     else:
-        screens.write(frames(), Path(output))
+        screens.write(frames(), output)
     return {
         "policies": [p.name for p in loaded],
         "seeds": [*returns],

@@ -9,18 +9,17 @@ from pathlib import Path
 from PIL import Image
 
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import replacing
+from pilotage_envs.files import checked_output, replacing
 from pilotage_envs.lander.dynamics import module
 from pilotage_envs.lander.viewer import FRAME_MS
 
 Frames = Iterator[Image.Image]
 
 
-def write(frames: Frames, path: Path) -> None:
+def write(frames: Frames, file: str | os.PathLike[str]) -> None:
     """The suffix picks the format. A wrong one is refused before any frame is drawn."""
     writers = {".mp4": _write_video, ".gif": _write_animation, ".webp": _write_animation}
-    if path.suffix.lower() not in writers:
-        raise InputError(f"{path}: a video must end in one of {', '.join(writers)}.")
+    path = checked_output(file, writers)
     with replacing(path) as draft:
         writers[path.suffix.lower()](frames, draft)
 

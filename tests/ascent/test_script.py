@@ -98,6 +98,26 @@ def test_plan_and_script_agree_when_a_booster_overshoots():
     assert flown.delta_v_used == pytest.approx(flight.delta_v_used, rel=0.01)
 
 
+def boosted(**booster):
+    upper = {"dry_mass": "0.75 t", "fuel_mass": "2 t", "thrust": "60 kN", "isp": 345}
+    in_air = {"drag_area": "1.3 m2", "isp_sea_level": 160}
+    return Rocket(payload="1 t", stages=[booster | in_air | {"solid": True}, upper | in_air])
+
+
+def test_a_booster_that_overshoots_in_air_is_not_made_up_for_the_drag():
+    rocket = boosted(dry_mass="0.75 t", fuel_mass="2.81 t", thrust="227 kN", isp=195)
+    flight = optimize("Duna", rocket=rocket, flights=2000).flight
+    flown = rehearse(kos_script(flight), flight.mission)
+    assert flight.log["overshoot"].max() > flight.log["overshoot"][-1] + 1000
+    assert flown.delta_v_used == pytest.approx(flight.delta_v_used, rel=0.01)
+
+
+def test_a_booster_that_leads_to_an_escape_is_named():
+    rocket = boosted(dry_mass="0.45 t", fuel_mass="1.05 t", thrust="192 kN", isp=165)
+    with pytest.raises(NoAnswerError, match=r"sphere of influence.*less solid fuel"):
+        optimize("Minmus", rocket=rocket, flights=500)
+
+
 @pytest.mark.parametrize(("body", "altitude"), [("Duna", "2880km"), ("Mun", "2000km")])
 def test_the_losses_add_up_after_a_long_coast(body, altitude):
     flight = optimize(body, altitude=altitude, flights=500).flight

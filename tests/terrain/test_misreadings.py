@@ -1,10 +1,12 @@
 """Files that could give a wrong route with no error."""
 
+import json
 import zipfile
 
 import geopandas
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from affine import Affine
 from hypothesis import given
@@ -80,6 +82,57 @@ def test_misplaced_closures_are_refused(walk, closure, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             walk(avoid=saved(tmp_path / name, [shape], None))
+
+
+def test_one_faulty_closure_among_sound_ones_is_refused(walk, closure, tmp_path):
+    shapes = [closure, shapely.transform(closure, np.fliplr)]
+    with pytest.raises(InputError, match=r"some of its shapes miss.*swapped"):
+        walk(avoid=saved(tmp_path / "a.geojson", shapes))
+    ring = [*closure.exterior.coords]
+    (file := tmp_path / "b.geojson").write_text(
+        json.dumps({"type": "MultiPolygon", "coordinates": [[ring], ring]})
+    )
+    with pytest.raises(InputError, match="wrong type or nesting"):
+        walk(avoid=file)
+
+
+@pytest.mark.parametrize(("archive", "member"), [("my zips!.ZIP", "shp"), ("a.kmz", "kml")])
+def test_every_file_in_an_archive_counts(walk, closure, tmp_path, archive, member):
+    (tmp_path / "all" / "more").mkdir(parents=True)
+    driver = "KML" if member == "kml" else None
+    saved(tmp_path / "all" / f"doc.{member}", [shapely.box(90, 30, 100, 40)], driver=driver)
+    near = saved(tmp_path / "all" / "more" / f"near.{member}", [closure], driver=driver)
+    with zipfile.ZipFile(tmp_path / archive, "w") as packed:
+        for file in sorted((tmp_path / "all").rglob("*.*")):
+            packed.write(file, file.relative_to(tmp_path / "all"))
+    assert walk(avoid=tmp_path / archive)["hours"] == walk(avoid=near)["hours"] > walk()["hours"]
+
+
+def test_a_point_within_a_collection_counts(tmp_path):
+    *points, last = shapely.points(STOPS)
+    file = saved(
+        tmp_path / "p.geojson", [*points, shapely.GeometryCollection([last, last.buffer(1)])]
+    )
+    assert read_points(file, EARTH) == pytest.approx(STOPS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'lat,lon,note\n1,2,a\n3,4,"Hut\n5,6,b\n',
+        'lat,lon,note\n1,2,a\n3,4,"\n5,6,"\n',
+        'lat;note;lon\n1;a;2\n3;";4\n5;";6\n',
+    ],
+)
+def test_a_stray_quote_loses_no_points(tmp_path, text):
+    (file := tmp_path / "p.csv").write_text(text)
+    with pytest.raises(InputError, match='line 3: a "'):
+        read_points(file, EARTH)
+
+
+def test_a_note_may_run_over_several_lines(tmp_path):
+    (file := tmp_path / "p.csv").write_text('lat,lon,note\n1,2,"Hut\nwater, food, 20 beds"\n3,4,\n')
+    assert read_points(file, EARTH).tolist() == [[2, 1], [4, 3]]
 
 
 @given(st.floats(-180, 180), st.floats(-80, 80), st.integers(-180, 140), st.booleans())
@@ -164,6 +217,10 @@ def test_heights_in_feet_are_not_taken_for_metres(write_raster):
     assert heights(old) == pytest.approx(feet * 0.3048)
     with pytest.raises(InputError, match="above any on Earth"):
         heights(write_raster(feet, "c.tif", place, "EPSG:32639"))
+    for unit, size_m in (("feet", 0.3048), ("m a.s.l.", 1)):
+        with rasterio.open(tagged := write_raster(feet // 2, "d.tif", place), "r+") as file:
+            file.update_tags(1, Units=unit)
+        assert heights(tagged) == pytest.approx(feet / 2 * size_m)
 
 
 @pytest.mark.parametrize(

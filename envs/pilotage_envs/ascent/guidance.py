@@ -114,7 +114,7 @@ def _inspect(world: Record, ship: Record, from_altitude: float, from_downrange: 
         > ATTACK_TOLERANCE * _allowed_attack(world, ship.q)
     ):
         ship.phase = BROKE_UP
-    elif ship.phase >= CIRCULARISE and (
+    elif (ship.phase >= CIRCULARISE or (ship.phase == COAST and ship.density == 0)) and (
         apsides(world, ship.altitude, ship.up, ship.east)[1] >= world.influence
     ):
         ship.phase = ESCAPED
@@ -150,9 +150,9 @@ def steer(world: Record, ship: Record, command: float, log: Array) -> None:
             seconds = min(seconds, to_go / 10)
         _set_controls(world, ship, pitch, throttle, seconds)
         from_altitude, from_downrange = ship.altitude, ship.downrange
-        unstoppable = world.solid[ship.stage] and ship.phase == COAST
+        overshot = (world.solid[ship.stage] or ship.overshoot > 0) and ship.phase == COAST
         move(world, ship, seconds)
-        if unstoppable:  # the orbit is then closed at the height that the booster gave
+        if overshot:  # the orbit is closed at the height that a booster gave and drag has left
             apoapsis = min(apsides(world, ship.altitude, ship.up, ship.east)[1], world.influence)
             ship.overshoot = max(apoapsis - world.aim, 0.0)
         _inspect(world, ship, from_altitude, from_downrange)

@@ -75,7 +75,7 @@ class Series(NamedTuple):
 
     def rank(self, hour: float) -> tuple[float, float]:
         """Lower for a finer grid, and of two about as fine, for the newer run at that hour."""
-        step = self.steps[max(self.hours.searchsorted(hour + 1e-6) - 1, 0)]
+        step = self.steps[max(int(self.hours.searchsorted(hour + 1e-6)) - 1, 0)]
         return round(math.log(self.grid.rows.step * self.grid.columns.step), 1), -step.issued
 
 
@@ -203,7 +203,7 @@ def sampled(samplers: list[Sampler], hours: Array) -> Iterator[Found]:
     read side by side, and an hour ahead."""
     with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
         coming = [pool.submit(one.at, hours[0]) for one in samplers]
-        for hour, later in itertools.pairwise((*hours, None)):
+        for hour, later in itertools.zip_longest(hours, hours[1:]):
             pairs = [(one.series, own.result()) for one, own in zip(samplers, coming, strict=True)]
             coming = [pool.submit(one.at, later) for one in samplers if later is not None]
             pairs.sort(key=lambda pair: pair[0].rank(hour))

@@ -13,6 +13,7 @@ from pilotage_envs.terrain.features import check_file, read_layers
 from pilotage_envs.terrain.ground import Grid
 
 _LATTICE = 33
+_SWAPPED = "they are on it only with x and y swapped. The longitude or easting comes first."
 
 
 def read_areas(path: Path, grid: Grid) -> Array:
@@ -24,9 +25,13 @@ def read_areas(path: Path, grid: Grid) -> Array:
     found = []
     for layer in layers:
         shapes = shapely.get_parts(layer.geometry.to_numpy())
-        found.append(_on_raster(shapes, layer.crs, grid))
-        if not len(found[-1]) and (doubt := _doubt(shapes, layer.crs, grid)):
+        parts, touching = _on_raster(shapes, layer.crs, grid)
+        if not len(parts) and (doubt := _doubt(shapes, layer.crs, grid)):
             raise InputError(f"{path}: its shapes miss {grid.name}, and {doubt}")
+        missing = shapes[~touching]
+        if len(missing) and _touch_if_swapped(missing, layer.crs, grid).all():
+            raise InputError(f"{path}: some of its shapes miss {grid.name}, and {_SWAPPED}")
+        found.append(parts)
     return np.concatenate(found)
 
 
@@ -37,22 +42,27 @@ def _doubt(shapes: Array, crs: CRS | None, grid: Grid) -> str | None:
         return "it has no CRS. Save it with one."
     if crs.is_geographic and abs(shapely.total_bounds(shapes)).max() > 361:
         return f"they are not in the degrees of {crs.name}. Save it with its CRS."
-    if len(_on_raster(shapely.transform(shapes, np.fliplr), crs, grid)):
-        return "they are on it only with x and y swapped. The longitude or easting comes first."
-    return None
+    return _SWAPPED if _touch_if_swapped(shapes, crs, grid).any() else None
 
 
-def _on_raster(shapes: Array, crs: CRS | None, grid: Grid) -> Array:
-    """Shapes are cut to the raster's surroundings first: far ones have no place on its map."""
+def _touch_if_swapped(shapes: Array, crs: CRS | None, grid: Grid) -> Array:
+    return _on_raster(shapely.transform(shapes, np.fliplr), crs, grid)[1]
+
+
+def _on_raster(shapes: Array, crs: CRS | None, grid: Grid) -> tuple[Array, Array]:
+    """The parts that touch the raster, and whether each shape has any.
+
+    Shapes are cut to the raster's surroundings first: far ones have no place on its map.
+    """
     shapes = shapely.make_valid(shapes)
     near = [shapely.intersection(shapes, box) for box in _surroundings(crs, grid)]
-    shapes = shapely.get_parts(np.concatenate(near))
+    parts, owners = shapely.get_parts(np.concatenate(near), return_index=True)
     # Long sides bend when they change projection.
-    shapes = shapely.segmentize(shapes, np.maximum(shapely.length(shapes) / 200, 1e-9))
-    shapes = shapely.transform(shapes, lambda xy: grid.unwrapped(grid.frame.from_crs(crs, xy)))
-    shapes = shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)]
-    outline = shapely.MultiPoint(_lattice(grid, 2)).convex_hull
-    return shapes[shapely.intersects(outline, shapes)]
+    parts = shapely.segmentize(parts, np.maximum(shapely.length(parts) / 200, 1e-9))
+    parts = shapely.transform(parts, lambda xy: grid.unwrapped(grid.frame.from_crs(crs, xy)))
+    kept = np.isfinite(shapely.bounds(parts)).all(axis=1)
+    kept[kept] = shapely.intersects(shapely.MultiPoint(_lattice(grid, 2)).convex_hull, parts[kept])
+    return parts[kept], np.isin(np.arange(len(shapes)), owners[kept] % len(shapes))
 
 
 def _surroundings(crs: CRS | None, grid: Grid) -> list[Any]:

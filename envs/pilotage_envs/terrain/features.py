@@ -42,13 +42,13 @@ def read_layers(path: Path, gpx_layers: tuple[str, ...]) -> list[Any]:
     """A GeoDataFrame for each layer in use; for GPX, for those of `gpx_layers`."""
     import geopandas
 
-    suffix = path.suffix.lower()
+    layers = []
     try:
         with warnings.catch_warnings(action="ignore"):
-            source = _unfolded(path) if suffix in (".kml", ".kmz") else path.absolute()
-            listed = geopandas.list_layers(source).dropna().index.tolist()
-            names = gpx_layers if suffix == ".gpx" else listed
-            layers = {name: geopandas.read_file(source, layer=name) for name in names}
+            for source in _sources(path):
+                listed = geopandas.list_layers(source).dropna().index.tolist()
+                names = gpx_layers if path.suffix.lower() == ".gpx" else listed
+                layers += [(name, geopandas.read_file(source, layer=name)) for name in names]
     except (RuntimeError, ValueError, zipfile.BadZipFile, shapely.errors.ShapelyError) as error:
         cause = str(error).splitlines()[0].split(";")[0].replace(str(path.absolute()), path.name)
         cause = re.sub(r"/vsimem/\w+", lambda _: path.name, cause)
@@ -56,16 +56,15 @@ def read_layers(path: Path, gpx_layers: tuple[str, ...]) -> list[Any]:
             f"{path} cannot be read: {cause[:160].rstrip('.')}.\n"
             "Check that it is whole, well formed and, if it is text, saved as UTF-8."
         ) from error
-    for layer in layers.values():
+    for _, layer in layers:
         if (broken := np.flatnonzero(shapely.is_missing(layer.geometry.to_numpy()))).size:
             raise InputError(
                 f"{path}: feature {broken[0] + 1} has no valid geometry. Mend or drop it."
             )
-    if sum(map(len, layers.values())) < _features_listed(path):
-        raise InputError(f'{path}: one of its features does not have "type": "Feature".')
+    _check_all_read(path, [layer for _, layer in layers])
     return [
         _lines(layer, _GPX_LINES[name]) if name in _GPX_LINES else layer
-        for name, whole in layers.items()
+        for name, whole in layers
         if len(layer := whole[~whole.geometry.is_empty])
     ]
 
@@ -76,17 +75,27 @@ def _lines(points: Any, keys: list[str]) -> Any:
     return type(points)(geometry=lines, crs=points.crs)
 
 
-def _unfolded(path: Path) -> bytes:
+def _sources(path: Path) -> list[Any]:
+    """What GDAL is to read. Of an archive it would take one KML file, or one folder."""
+    suffix = path.suffix.lower()
+    if suffix not in (".kmz", ".zip"):
+        return [_unfolded(path.read_bytes()) if suffix == ".kml" else path.absolute()]
+    with zipfile.ZipFile(path) as archive:
+        members = [item for item in archive.infolist() if "__MACOSX" not in item.filename]
+        kind = ".kml" if suffix == ".kmz" else ".shp"
+        found = [item for item in members if item.filename.lower().endswith(kind)]
+        if suffix == ".zip":
+            return [f"/vsizip/{path.absolute()}/{one.filename}" for one in found] or [
+                path.absolute()
+            ]
+        if not found:
+            raise ValueError("it holds no KML file")
+        _check_size(path, sum(item.file_size for item in found))
+        return [_unfolded(archive.read(item)) for item in found]
+
+
+def _unfolded(text: bytes) -> bytes:
     """KML as one layer. GDAL makes a layer of each folder, which loses the order among them."""
-    if path.suffix.lower() == ".kmz":
-        with zipfile.ZipFile(path) as archive:
-            found = [item for item in archive.infolist() if item.filename.lower().endswith(".kml")]
-            if not found:
-                raise ValueError("it holds no KML file")
-            _check_size(path, found[0].file_size)
-            text = archive.read(found[0])
-    else:
-        text = path.read_bytes()
     tags = [tag for tag in _KML_CONTAINER.finditer(text) if tag[1]]
     if len(tags) < 3:
         return text
@@ -94,9 +103,22 @@ def _unfolded(path: Path) -> bytes:
     return text[: tags[0].end()] + inside + b"</" + tags[0][1] + b">" + text[tags[-1].end() :]
 
 
-def _features_listed(path: Path) -> int:
-    """The length of a GeoJSON file's list, of which GDAL skips a faulty item without a word."""
+def _check_all_read(path: Path, layers: list[Any]) -> None:
+    """GDAL skips a faulty feature of a GeoJSON file, or a part of one, without a word."""
     try:
-        return len(json.loads(path.read_bytes())["features"])
-    except ValueError, KeyError, TypeError:
+        whole = json.loads(path.read_bytes())
+    except ValueError:
+        return
+    features = (whole.get("features", [whole]) if isinstance(whole, dict) else None) or []
+    if sum(map(len, layers)) < len(features):
+        raise InputError(f'{path}: one of its features does not have "type": "Feature".')
+    if sum(layer.count_coordinates().sum() for layer in layers) < _positions(features):
+        raise InputError(f"{path}: a part of a shape has the wrong type or nesting. Mend it.")
+
+
+def _positions(item: Any) -> int:
+    if isinstance(item, dict):
+        return sum(_positions(item.get(key)) for key in ("geometry", "geometries", "coordinates"))
+    if not (isinstance(item, list) and item):
         return 0
+    return sum(map(_positions, item)) if isinstance(item[0], list | dict) else 1

@@ -70,7 +70,7 @@ def open_raster(path: Path, crs: str | None = None, height_unit: str | None = No
         _check_is_a_model(path, file)
         systems = [parse_crs(one) for one in (crs, file.crs and file.crs.to_wkt()) if one]
         frame = _frame(path, file, systems[0] if systems else None, notes)
-        unit = height_unit or file.units[0] or _arcinfo_unit(file.files)
+        unit = height_unit or file.units[0] or _tagged_unit(file) or _arcinfo_unit(file.files)
         unit_m, files = _height_unit_m(path, unit, systems, frame), tuple(file.files)
         scale, offset = file.scales[0] * unit_m, file.offsets[0] * unit_m
         shape, (a, b, c, d, e, f) = file.shape, file.transform[:6]
@@ -155,6 +155,12 @@ def _arcinfo_unit(files: list[str]) -> str | None:
             stated = re.search(r"(?im)^zunits\s+([a-z]+)", file.read_text("latin-1"))
             return stated and stated[1]
     return None
+
+
+def _tagged_unit(file: Any) -> str:
+    """From the band's free text, where xarray writes it. Metres are spelt in too many ways."""
+    unit = {key.lower(): text for key, text in file.tags(1).items()}.get("units", "").strip()
+    return "m" if re.match(r"m(et|\b|asl)", unit, re.IGNORECASE) else unit
 
 
 def _height_unit_m(path: Path, unit: str | None, systems: list[CRS], frame: Frame) -> float:

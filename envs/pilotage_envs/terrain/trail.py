@@ -64,9 +64,12 @@ def _with_corners(cells: Array) -> Array:
 def end_notes(site: Site, trail: Route) -> list[str]:
     """A trail that is another journey, such as there and back, has another cost."""
     apart_m = site.raster.grid.distance_m(trail.cells[[0, -1]], site.points[[0, -1]])
+    near = abs(trail.cells[[0, -1]] - site.points[[0, -1]]).max(axis=1) <= 1
     return [
         f"The trail {end} {metres:,.0f} m from the {point}, so it is another journey."
-        for end, point, metres in zip(("begins", "ends"), ("start", "goal"), apart_m, strict=True)
+        for end, point, metres in zip(
+            ("begins", "ends"), ("start", "goal"), apart_m * ~near, strict=True
+        )
         if metres > _NEAR_SHARE * trail.distance_m[-1]
     ]
 

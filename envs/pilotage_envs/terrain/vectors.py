@@ -72,7 +72,7 @@ def read_trail(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     parts = [
         xy
         for layer in layers[: 1 if path.suffix.lower() == ".gpx" else None]
-        for xy in _vertices(_of_kind(layer, "LineString").geometry.explode(), layer.crs, frame)
+        for xy in _vertices(_of_kind(layer, "LineString").geometry, layer.crs, frame)
     ]
     if not parts:
         raise InputError(f"{path} has no line or track to take as the trail.")
@@ -89,7 +89,9 @@ def read_trail(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
 
 
 def _of_kind(layer: Any, kind: str) -> Any:
-    return layer[layer.geom_type.str.endswith(kind)]
+    """Single shapes, also from within collections."""
+    parts = layer.explode(ignore_index=True).explode(ignore_index=True)
+    return parts[parts.geom_type == kind]
 
 
 def _vertices(shapes: Any, crs: CRS | None, frame: Frame) -> list[Array]:
