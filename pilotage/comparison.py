@@ -21,7 +21,7 @@ import pilotage
 from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
-from pilotage.remote.storage import Mirror, under
+from pilotage.remote.storage import Mirror
 from pilotage.runs.console import watching
 from pilotage.study import search_options
 from pilotage_envs.files import write_whole
@@ -62,7 +62,6 @@ class Comparison:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
         from pilotage.registry import recipe_for  # not at the top, so that --help is instant
-        from pilotage.runs.folder import NOWHERE
         from pilotage.runs.orders import check_folder, fetch
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
@@ -70,8 +69,7 @@ class Comparison:
         self._by_algo = by_algo or {}
         self.out = Path(self._options.pop("out", f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         self._options.pop("space", None)
-        storage = self._options.get("storage")
-        self._mirror = Mirror(under(storage, self.out)) if storage and storage != NOWHERE else None
+        self._mirror = Mirror.of(self._options.get("storage"), self.out)
         first = self._options.pop("seed")
         self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
         check_folder(self.out)

@@ -7,18 +7,14 @@ from typing import Any
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
+NOWHERE = "none"
+"""The storage of a run that is to have no copy."""
 _RECORDS = ("tally.json", "trials.json", "run.json")
 """Sent last and in this order, since each vouches for the files before it."""
 
 
 def is_uri(place: object) -> bool:
     return isinstance(place, str) and "://" in place
-
-
-def under(storage: str, folder: Path) -> str:
-    """Where a folder's copy goes."""
-    base, mark, query = storage.partition("?")
-    return f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}"
 
 
 def _absolute(place: str) -> str:
@@ -39,10 +35,18 @@ class Mirror:
         self._sent: dict[str, Any] = {}
 
     @classmethod
-    def claim(cls, storage: str, folder: Path, own: str | None = None) -> Mirror:
+    def of(cls, storage: str | None, folder: Path) -> Mirror | None:
+        """A folder's copy under `storage`, if it is to have one."""
+        if not storage or storage == NOWHERE:
+            return None
+        base, mark, query = storage.partition("?")
+        return cls(f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}")
+
+    @classmethod
+    def claim(cls, storage: str | None, folder: Path, own: str | None = None) -> Mirror | None:
         """A place under `storage` that is free, unless it is the run's `own`."""
-        mirror = cls(under(storage, folder))
-        if mirror.files and mirror.uri != (own and _absolute(own)):
+        mirror = cls.of(storage, folder)
+        if mirror and mirror.files and mirror.uri != (own and _absolute(own)):
             raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
         return mirror
 

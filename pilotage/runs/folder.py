@@ -20,15 +20,13 @@ from pilotage.job import Job
 from pilotage.keywords import storable
 from pilotage.recipe import Recipe
 from pilotage.registry import recipe_for
-from pilotage.remote.storage import Mirror, is_uri
+from pilotage.remote.storage import NOWHERE, Mirror, is_uri
 from pilotage.runs.training import Tally
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
 FORMAT = 1
 ORDERS = "study.json"
-NOWHERE = "none"
-"""The storage of a run that is to have no copy."""
 _PACKAGES = ("pilotage", "ray", "torch", "gymnasium", "numba", "numpy", "onnxruntime")
 _JOB_FIELDS = ("algo_name", "values", "chosen", "seed", "workers", "learners", "gpus")
 _IMPLIED = {"algo.normalise_images": False}
@@ -69,7 +67,7 @@ class RunFolder:
         stem += time.strftime("-%Y%m%d-%H%M%S")
         for attempt in itertools.count(1):
             path = Path(out or Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
-            mirror = Mirror.claim(storage, path) if storage and storage != NOWHERE else None
+            mirror = Mirror.claim(storage, path)
             try:
                 (path / "checkpoints").mkdir(parents=True)  # fails if another run got there first
                 break
@@ -131,7 +129,7 @@ class RunFolder:
         run = cls.open(place)
         own = mirror.uri if mirror else run.record.get("storage")
         if storage:
-            mirror = None if storage == NOWHERE else Mirror.claim(storage, run.path, own)
+            mirror = Mirror.claim(storage, run.path, own)
         elif own and not mirror:
             try:
                 mirror = Mirror(own)

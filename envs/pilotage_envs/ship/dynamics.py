@@ -82,7 +82,7 @@ def _over_ground_kn(weather: Weather, vessel: Vessel, spot: Spot, water_kn: floa
 
 
 @inlined
-def _halfway(
+def halfway(
     weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, nm: float
 ) -> Spot:
     lon, lat, east, north = position(*nudge(p, d, F(0.5) * nm))
@@ -91,22 +91,14 @@ def _halfway(
 
 
 @inlined
-def _through(
+def sail_part(
     weather: Weather, vessel: Vessel, spot: Spot, waves: Vector, nm: float, drift: bool
 ) -> Tally:
+    """Sail `nm` in the `waves` of its `halfway` spot. With `drift`, there are currents."""
     wave_m, run_east, run_north = waves
     knots = speed_kn(vessel, wave_m, following(spot.east, spot.north, run_east, run_north))
     hours = nm / (_over_ground_kn(weather, vessel, spot, knots) if drift else knots)
     return Tally(hours, hours * cost_per_hour(vessel, wave_m), wave_m)
-
-
-@inlined
-def sail_part(
-    weather: Weather, vessel: Vessel, clock: Clock, p: Vector, d: Vector, nm: float, drift: bool
-) -> Tally:
-    """Sail from `p` along `d` in the weather met halfway. With `drift`, there are currents."""
-    spot = _halfway(weather, vessel, clock, p, d, nm)
-    return _through(weather, vessel, spot, waves_at(weather, spot.place), nm, drift)
 
 
 @inlined
@@ -128,10 +120,10 @@ def sail(
     part_nm = length_nm / parts
     for _ in range(int(parts)):
         now = Clock(clock.hour + tally.hours, clock.shift_deg)
-        part = sail_part(weather, vessel, now, single(p), single(d), F(part_nm), drift)
+        spot = halfway(weather, vessel, now, single(p), single(d), F(part_nm))
+        part = sail_part(weather, vessel, spot, waves_at(weather, spot.place), F(part_nm), drift)
         if weather.priced.size:
-            place = _halfway(weather, vessel, now, single(p), single(d), F(part_nm)).place
-            rate = cost_per_hour(vessel, priced_at(weather, place))
+            rate = cost_per_hour(vessel, priced_at(weather, spot.place))
             part = Tally(part.hours, part.hours * rate, part.worst_wave_m)
         tally = _plus(tally, part)
         p, d = nudge(p, d, part_nm)
@@ -148,7 +140,7 @@ def _sail_parts(weather: Weather, legs: Array, done: int, drift: bool) -> None:
         p, d = nudge(vector_in(legs, AT, lane), vector_in(legs, AHEAD, lane), F(done) * part_nm)
         now = Clock(legs[HOUR, lane] + tally.hours, legs[SHIFT, lane])
         vessel, nm = Vessel(*vector_in(legs, VESSEL, lane)), part_nm if F(done) < parts else F(0)
-        place, east, north = _halfway(weather, vessel, now, p, d, nm)
+        place, east, north = halfway(weather, vessel, now, p, d, nm)
         put_in(spots, 0, lane, place)
         put_in(spots, 3, lane, place)
         put_in(spots, 6, lane, (east, north, nm))
@@ -156,7 +148,7 @@ def _sail_parts(weather: Weather, legs: Array, done: int, drift: bool) -> None:
     for lane in range(LANES):
         east, north, nm = vector_in(spots, 6, lane)
         spot, waves = Spot(vector_in(spots, 3, lane), east, north), vector_in(spots, 0, lane)
-        part = _through(weather, Vessel(*vector_in(legs, VESSEL, lane)), spot, waves, nm, drift)
+        part = sail_part(weather, Vessel(*vector_in(legs, VESSEL, lane)), spot, waves, nm, drift)
         put_in(legs, TALLY, lane, _plus(Tally(*vector_in(legs, TALLY, lane)), part))
 
 

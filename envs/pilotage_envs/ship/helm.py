@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pilotage_envs.batch import Array
-from pilotage_envs.jit import inlined, kernel
+from pilotage_envs.jit import inlined
 from pilotage_envs.ship.coast import REACH_NM, Coast, clear_nm, sea_room_nm
 from pilotage_envs.ship.corners import Corners
 from pilotage_envs.ship.dynamics import Tally, Vessel, cost_per_hour, sail, throttled
@@ -198,7 +198,7 @@ def charge(ship: Ship, tally: Tally, throttle: float) -> tuple[float, float, flo
     return hours, cost, fuel
 
 
-@kernel
+@inlined
 def move(ocean: Ocean, ship: Ship, turn: float) -> bool:
     """Take one step at the service speed, and return whether the ship has arrived."""
     p, leg = vector(ship.at), plot(ocean, ship, turn)

@@ -9,7 +9,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import inlined, kernel
 from pilotage_envs.ship.coast import clear_nm
-from pilotage_envs.ship.dynamics import Vessel, sail_part
+from pilotage_envs.ship.dynamics import Vessel, halfway, sail_part
 from pilotage_envs.ship.fan import (
     A_TRIAL,
     BOUND,
@@ -26,7 +26,7 @@ from pilotage_envs.ship.helm import STEP_NM, Ocean, Ship, freedom, way_of
 from pilotage_envs.ship.lanes import LANES, F, put_in, table, vector_in
 from pilotage_envs.ship.sphere import advance, nudge, toward, turned, vector
 from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way, next_waypoint, waypoint_at
-from pilotage_envs.ship.weather import Clock, Weather
+from pilotage_envs.ship.weather import Clock, Weather, waves_at
 
 _OFFING_NM = 8.0
 """A heading is held until this short of land, at most."""
@@ -144,7 +144,8 @@ def _meet_weather(weather: Weather, vessel: Vessel, clock: Clock, far: float, ro
     for lane in range(LANES):
         p, d = vector_in(rows, _AT, lane), vector_in(rows, _AHEAD, lane)
         now = clock.hour + rows[_HOURS, lane] + rows[_HALF, lane] / vessel.speed_kn
-        mile = sail_part(weather, vessel, Clock(now, clock.shift_deg), p, d, F(1), False)
+        spot = halfway(weather, vessel, Clock(now, clock.shift_deg), p, d, F(1))
+        mile = sail_part(weather, vessel, spot, waves_at(weather, spot.place), F(1), False)
         nm, over = F(2) * rows[_HALF, lane], mile.cost * vessel.speed_kn - F(1)
         gentle = over / (F(1) + over)
         gap_nm = min(

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from subprocess import DEVNULL
 
 import numpy as np
 
@@ -28,21 +29,23 @@ _CACHED_S = 0.5
 def compiling_if_slow() -> Iterator[None]:
     """If the other process fails, nothing is lost: this one compiles what it needs."""
     command = [sys.executable, "-P", "-m", __name__]
-    slow = threading.Event()
+    helpers: list[subprocess.Popen[bytes]] = []
 
     def help_out() -> None:
-        slow.set()
-        subprocess.run(command, capture_output=True)
+        helpers.append(subprocess.Popen(command, stdout=DEVNULL, stderr=DEVNULL))
 
-    helper = threading.Timer(_CACHED_S, help_out)
-    helper.start()
+    timer = threading.Timer(_CACHED_S, help_out)
+    timer.start()
     try:
         yield
-        if slow.is_set():  # the two work toward each other, and find the other's share done
+        if helpers:  # the two work toward each other, and find the other's share done
             warm_up(reversed(CHORES))
     finally:
-        helper.cancel()
-        helper.join()
+        timer.cancel()
+        timer.join()
+        for helper in helpers:
+            helper.kill()
+            helper.wait()
 
 
 def landless() -> dict[str, Array]:
