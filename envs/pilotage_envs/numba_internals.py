@@ -9,6 +9,7 @@ import numba.cpython.hashing  # noqa: F401
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.environment import lookup_environment
 from numba.core.runtime import rtsys
 
 
@@ -27,6 +28,13 @@ class _Whole(JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _finalize_specific(self) -> None:
+        """A part that prints needs the Python environment that it could not note for itself."""
+        super()._finalize_specific()
+        for variable in self._final_module.global_variables:
+            if environment := lookup_environment(variable.name):
+                self._codegen.set_env(variable.name, environment)
 
 
 class _Part(_Whole):

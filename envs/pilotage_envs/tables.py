@@ -61,22 +61,28 @@ def _numbered(
 ) -> Iterator[tuple[int, list[str]]]:
     """A field in quotes may run over several lines, but not over one that is a row like its own."""
 
-    def likeness(cells: list[str]) -> list[tuple[bool, bool]]:
-        found = (cells[k] for k in wanted if k < len(cells))
-        return [(not cell.strip(), any(map(str.isdigit, cell))) for cell in found]
+    def kinds(line: str) -> list[str]:
+        cells = line.split(reader.dialect.delimiter)
+        return [_kind(cells[k]) if k < len(cells) else "" for k in wanted]
 
     done = reader.line_num
     for row in reader:
         first, done = done, reader.line_num
         if done > first + 1:
-            own, *others = (
-                likeness(one.split(reader.dialect.delimiter)) for one in text[first:done]
-            )
-            if own in others and len(own) == len(wanted):
+            own, *others = map(kinds, text[first:done])
+            if all(own) and own in others:
                 raise InputError(
                     f'{path}, line {first + 1}: a " takes in the next rows. Delete it.'
                 )
         yield done, row
+
+
+def _kind(cell: str) -> str:
+    try:
+        number(cell, "NSEW")
+    except ValueError:
+        return cell.strip() and "text"
+    return "number"
 
 
 def _filled(

@@ -17,7 +17,7 @@ from pilotage_envs.ascent.baseline import rule_of_thumb
 from pilotage_envs.ascent.flight import Flight, fly_programme
 from pilotage_envs.ascent.limiter import with_best_thrust
 from pilotage_envs.ascent.mission import Mission
-from pilotage_envs.ascent.state import BROKE_UP, ESCAPED, NO_FUEL
+from pilotage_envs.ascent.state import BROKE_UP, ESCAPED
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import as_list, checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
@@ -131,7 +131,8 @@ def _remedy(failed: Flight) -> str:
         kpa = rocket.max_dynamic_pressure / 1000
         return f"less thrust, or a max_dynamic_pressure above {kpa:g} kPa in its file"
     solid = np.dot(rocket.delta_vs(), [stage.solid for stage in rocket.stages])
-    if solid > (bound := failed.mission.bound()) and phase != NO_FUEL:
+    overshot = phase == ESCAPED or failed.log["overshoot"].any()
+    if solid > (bound := failed.mission.bound()) and overshot:
         return (
             f"less solid fuel, which cannot be shut off: that gives {solid:,.0f} m/s, and the orbit"
             f" takes from {bound:,.0f}"

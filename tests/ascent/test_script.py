@@ -112,6 +112,13 @@ def test_a_booster_that_overshoots_in_air_is_not_made_up_for_the_drag():
     assert flown.delta_v_used == pytest.approx(flight.delta_v_used, rel=0.01)
 
 
+def test_a_solid_stage_that_is_too_weak_is_not_called_too_large():
+    kick = {"dry_mass": "0.2 t", "fuel_mass": "0.3 t", "thrust": "60 kN", "isp": 200}
+    weak = {"dry_mass": "0.5 t", "fuel_mass": "3 t", "thrust": "5 kN", "isp": 250, "solid": True}
+    with pytest.raises(NoAnswerError, match="more thrust in its weakest stage"):
+        optimize("Tylo", rocket=Rocket(payload="0.5 t", stages=[kick, weak, kick]), flights=500)
+
+
 def test_a_booster_that_leads_to_an_escape_is_named():
     rocket = boosted(dry_mass="0.45 t", fuel_mass="1.05 t", thrust="192 kN", isp=165)
     with pytest.raises(NoAnswerError, match=r"sphere of influence.*less solid fuel"):

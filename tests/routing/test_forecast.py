@@ -149,10 +149,48 @@ def test_of_two_netcdf_runs_the_newer_is_used_in_any_order(netcdf, says):
 
 @pytest.mark.parametrize("lat", [LAT, LAT[::-1], LAT[2:-2], LAT.astype(np.float32) + 1e-3])
 def test_a_newer_run_is_used_whatever_its_box_and_its_steps(netcdf, lat):
-    files = [netcdf(LAT, LON, range(0, 73, 3), swh=1), netcdf(lat, LON, (6, 12, 18, 60), swh=6)]
+    def dated(data):
+        return data.assign_coords(reftime=data.time.values[0])
+
+    files = [
+        netcdf(LAT, LON, range(0, 73, 3), swh=1),
+        netcdf(lat, LON, (6, 12, 18, 60), dated, swh=6),
+    ]
     for order in (files, files[::-1]):
         found = [wave_m(order, -25, 5, hours) for hours in (3, 6, 9, 15, 18, 39, 60, 66)]
         assert found == [1, 6, 6, 6, 6, 1, 6, 1]
+
+
+def test_files_that_name_no_run_may_each_hold_some_of_its_steps(netcdf):
+    files = netcdf(LAT, LON, (0, 12, 24), swh=9), netcdf(LAT, LON, (6, 18), swh=2)
+    assert [wave_m(files, -25, 5, hours) for hours in (6, 12, 18)] == [2, 9, 2]
+
+
+def waves(height_m, **keys):
+    identity = {"discipline": 10, "parameterCategory": 0, "parameterNumber": 3}
+    return {**keys, **identity, "values": np.full(16 * 31, float(height_m))}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"productDefinitionTemplateNumber": 2, "derivedForecast": 2},
+        {"productDefinitionTemplateNumber": 5, "probabilityType": 1},
+        {"productDefinitionTemplateNumber": 6, "percentileValue": 10},
+    ],
+)
+def test_an_ensembles_statistics_are_not_taken_for_its_mean(tmp_path, other):
+    mean = waves(7, productDefinitionTemplateNumber=2, derivedForecast=0)
+    assert wave_m([grib(tmp_path / "sea", mean, waves(0.5, **other))], 10, 30) == 7
+
+
+def test_an_ensemble_is_refused_in_one_file_or_in_several(tmp_path):
+    members = [waves(2, productDefinitionTemplateNumber=1, perturbationNumber=k) for k in (1, 2)]
+    files = [grib(tmp_path / str(k), member) for k, member in enumerate(members)]
+    assert wave_m(files[1:], 10, 30) == 2
+    for given_files in (files, [grib(tmp_path / "both", *members)]):
+        with pytest.raises(InputError, match="second member of an ensemble"):
+            Forecast(given_files)
 
 
 def test_a_finer_grid_is_used_though_its_run_is_older(netcdf):

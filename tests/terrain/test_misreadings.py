@@ -104,16 +104,35 @@ def test_every_file_in_an_archive_counts(walk, closure, tmp_path, archive, membe
     near = saved(tmp_path / "all" / "more" / f"near.{member}", [closure], driver=driver)
     with zipfile.ZipFile(tmp_path / archive, "w") as packed:
         for file in sorted((tmp_path / "all").rglob("*.*")):
-            packed.write(file, file.relative_to(tmp_path / "all"))
+            packed.writestr(f"./{file.relative_to(tmp_path / 'all')}", file.read_bytes())
+        packed.writestr(f"._doc.{member}", "\0\5")
     assert walk(avoid=tmp_path / archive)["hours"] == walk(avoid=near)["hours"] > walk()["hours"]
 
 
-def test_a_point_within_a_collection_counts(tmp_path):
+def test_a_point_within_a_collection_counts_unless_it_may_be_a_label(tmp_path):
     *points, last = shapely.points(STOPS)
     file = saved(
-        tmp_path / "p.geojson", [*points, shapely.GeometryCollection([last, last.buffer(1)])]
+        tmp_path / "p.geojson", [points[0], shapely.GeometryCollection([*points[1:], last])]
     )
     assert read_points(file, EARTH) == pytest.approx(STOPS)
+    saved(file, [*points, shapely.GeometryCollection([last, last.buffer(1)])])
+    with pytest.raises(InputError, match=r"feature 4 .* a stop or a label"):
+        read_points(file, EARTH)
+
+
+def test_a_neighbour_across_the_diagonal_is_not_taken_for_a_swapped_closure(tmp_path):
+    grid = Grid("Elbrus", (100, 100), Affine(0.01, 0, 42, 0, -0.01, 44), EARTH)
+    shapes = shapely.buffer(shapely.points([(42.4, 43.3), (43.1, 42.9)]), 0.02)
+    assert len(read_areas(saved(tmp_path / "a.geojson", shapes), grid)) == 1
+
+
+def test_a_picture_in_a_kml_file_is_no_closure(walk, closure, tmp_path):
+    file = saved(tmp_path / "a.kml", [closure], driver="KML")
+    hours, sides = walk(avoid=file)["hours"], {"north": 80, "south": 0, "east": 0, "west": -170}
+    box = "".join(f"<{side}>{degrees}</{side}>" for side, degrees in sides.items())
+    picture = f"<GroundOverlay><LatLonBox>{box}</LatLonBox></GroundOverlay>"
+    file.write_text(file.read_text().replace("<Placemark", f"{picture}<Placemark"))
+    assert walk(avoid=file)["hours"] == hours
 
 
 @pytest.mark.parametrize(
@@ -131,7 +150,9 @@ def test_a_stray_quote_loses_no_points(tmp_path, text):
 
 
 def test_a_note_may_run_over_several_lines(tmp_path):
-    (file := tmp_path / "p.csv").write_text('lat,lon,note\n1,2,"Hut\nwater, food, 20 beds"\n3,4,\n')
+    (file := tmp_path / "p.csv").write_text(
+        'lat,lon,note\n1,2,"Hut\n12 Main St, TN 37840, USA"\n3,4,\n'
+    )
     assert read_points(file, EARTH).tolist() == [[2, 1], [4, 3]]
 
 
@@ -217,7 +238,7 @@ def test_heights_in_feet_are_not_taken_for_metres(write_raster):
     assert heights(old) == pytest.approx(feet * 0.3048)
     with pytest.raises(InputError, match="above any on Earth"):
         heights(write_raster(feet, "c.tif", place, "EPSG:32639"))
-    for unit, size_m in (("feet", 0.3048), ("m a.s.l.", 1)):
+    for unit, size_m in (("height (Feet)", 0.3048), ("cm", 0.01), ("mAOD", 1), ("n/a", 1)):
         with rasterio.open(tagged := write_raster(feet // 2, "d.tif", place), "r+") as file:
             file.update_tags(1, Units=unit)
         assert heights(tagged) == pytest.approx(feet / 2 * size_m)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,7 +94,7 @@ class Forecast:
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.files = [Path(file) for file in files]
-        self._series = gather(layer for file in self.files for layer in _open(file))
+        self._series = gather(_of_one_member(self.files))
         self.kinds = sorted({one.kind for one in self._series})
         main = [one for one in self._series if one.kind in ("waves", "wind")]
         main = main or [one for one in self._series if one.kind == "currents"]
@@ -134,6 +134,18 @@ class Forecast:
 def looped(files: Sequence[Path]) -> Weather:
     """The files played forth and back, as weather to train or to judge in."""
     return Forecast(files).looped()
+
+
+def _of_one_member(files: list[Path]) -> Iterator[Layer]:
+    members: dict[str, int] = {}
+    for file in files:
+        for layer in _open(file):
+            if members.setdefault(layer.quantity, layer.member) != layer.member:
+                raise InputError(
+                    f"{file} has a second member of an ensemble. Keep one, for example with"
+                    " grib_copy."
+                )
+            yield layer
 
 
 def _open(file: Path) -> list[Layer]:

@@ -46,7 +46,7 @@ _LOCAL_TABLES = 128
 """From this version on, a GRIB1 table is a centre's own."""
 _SURFACES = ("surface", "meanSea", "oceanSurface")
 _FAILURES = (GribInternalError, EOFError, KeyError, ValueError)
-_NO_UNIT = 255
+_NO_UNIT, _MEANS = 255, (0, 1)
 _SECTIONS = re.compile(r"12?34567((2?3)?4567)*")
 """The orders that a GRIB2 message's sections may come in."""
 _OPENING = threading.Lock()
@@ -56,28 +56,26 @@ _OPENING = threading.Lock()
 def grib_layers(file: Path) -> list[Layer]:
     _check_sections(file)
     stream = FileStream(str(file), errors="raise")
-    layers, members = [], set()
+    layers = []
     grids: dict[str, Grid] = {}
     try:
         for position, message in stream.items():
             if quantity := _quantity(message):
                 section = message["md5GridSection"]
                 grid = grids[section] = grids.get(section) or _grid(file, message)
-                members.add(message.get("perturbationNumber") or 0)
+                member = message.get("perturbationNumber") or 0
                 hours = _hour(message, "validity"), _hour(message, "data")
                 read = functools.partial(_values, stream, position)
                 if quantity == "current_from":
                     read = functools.partial(reversed_direction, read)
                 depth = message["level"] if message["typeOfLevel"] == "depthBelowSea" else 0
-                layers.append((depth, Layer(quantity, *hours, grid, read)))
+                layers.append((depth, Layer(quantity, *hours, grid, read, member=member)))
     except InputError:
         raise
     except _FAILURES as error:
         raise damaged(file) from error
     finally:
         codes_grib_multi_support_off()  # cfgrib leaves it on if its stream is abandoned
-    if len(members) > 1:
-        raise InputError(f"{file} holds an ensemble. Keep one member, for example with grib_copy.")
     return [layer for _, layer in sorted(layers, key=lambda pair: -pair[0])]  # the last counts
 
 
@@ -105,7 +103,18 @@ def _quantity(message: Any) -> str | None:
         or (kind in ("heightAboveGround", "heightAboveSea") and message["level"] in (0, 10))
         or (kind == "depthBelowSea" and message["level"] <= 2)
     )
-    return _QUANTITY.get(_parameter(message)) if near_surface else None
+    return (
+        _QUANTITY.get(_parameter(message)) if near_surface and not _is_statistic(message) else None
+    )
+
+
+def _is_statistic(message: Any) -> bool:
+    """An ensemble's spread, probability or percentile has the name of the field that it is of."""
+    return (
+        message.get("derivedForecast:int") not in (None, *_MEANS)
+        or any(message.get(key) is not None for key in ("probabilityType", "percentileValue"))
+        or message.get("marsType") in ("es", "ep")
+    )
 
 
 def _parameter(message: Any) -> Any:

@@ -86,6 +86,10 @@ class Layer(NamedTuple):
     grid: Grid
     read: Callable[[Array, Array], Array]
     """The values at some of the file's rows and columns."""
+    dated: bool = True
+    """Whether the file says when its forecast began."""
+    member: int = 0
+    """Of an ensemble."""
 
 
 def reversed_direction(read: Callable[[Array, Array], Array], rows: Array, columns: Array) -> Array:

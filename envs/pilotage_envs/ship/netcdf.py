@@ -153,8 +153,8 @@ def _is_reference(times: Any) -> bool:
     return bool(re.search("ref|init|run", f"{times.name} {times.attrs.get('standard_name')}"))
 
 
-def _times(file: Path, variable: Any) -> tuple[Any, Any]:
-    """When each field is valid, and when its forecast began: at the first, if none is given."""
+def _times(file: Path, variable: Any) -> tuple[Any, Any, bool]:
+    """When each field is valid; when its forecast began, or else the first's time; and which."""
     coordinates = variable.coords.values()
     dates, periods = (
         [one for one in coordinates if one.dtype.kind == kind and not np.isnat(one.values).any()]
@@ -168,8 +168,9 @@ def _times(file: Path, variable: Any) -> tuple[Any, Any]:
     if periods and not (others or says_valid):
         valid, others = valid + periods[0], [valid]
     runs = [one for one in others if one.name == "time" or _is_reference(one)]
-    began = runs[0] if runs and set(runs[0].dims) <= set(valid.dims) else valid.min()
-    return valid.variable, began.variable.set_dims(valid.sizes)
+    dated = bool(runs) and set(runs[0].dims) <= set(valid.dims)
+    began = runs[0] if dated else valid.min()
+    return valid.variable, began.variable.set_dims(valid.sizes), dated
 
 
 def _scale(file: Path, quantity: str, variable: Any) -> float:
@@ -187,7 +188,7 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
     if lat.dims == lon.dims:
         raise unsupported(file, "an unstructured or reduced grid")
     check_size(file, lat.size * lon.size)
-    grid, (times, began) = Grid(file, lat.values, lon.values), _times(file, variable)
+    grid, (times, began, dated) = Grid(file, lat.values, lon.values), _times(file, variable)
     if times.size > MAX_FRAMES:
         raise InputError(f"{file} has over {MAX_FRAMES:,} steps. Cut out the times needed.")
     scale, plane = _scale(file, quantity, variable), (*lat.dims, *lon.dims)
@@ -202,7 +203,7 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
         read = functools.partial(_values, file, variable.variable, when, plane, scale)
         if str(variable.attrs.get("standard_name")).endswith("_to_direction"):
             read = functools.partial(reversed_direction, read)
-        yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read)
+        yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read, dated)
 
 
 def _valid_range(variable: Any) -> tuple[float, float]:

@@ -102,12 +102,16 @@ def gather(layers: Iterable[Layer]) -> list[Series]:
 
 
 def _current(steps: dict[float, Step]) -> list[float]:
-    """The hours of the steps, but for those that lie between two of a newer run."""
+    """The hours of the steps, but for those that lie between two of a newer run.
+
+    Files that name no run may each hold some steps of one.
+    """
     hours = np.array(sorted(steps))
     issued = np.array([steps[hour].issued for hour in hours])
     newest = issued.copy()
     for a, b in itertools.pairwise(issued.argsort(kind="stable")):
-        if issued[a] == issued[b] and hours[b] - hours[a] <= MAX_GAP_HOURS:
+        dated = steps[hours[a]].layers[0].dated
+        if dated and issued[a] == issued[b] and hours[b] - hours[a] <= MAX_GAP_HOURS:
             newest[a:b] = newest[a:b].clip(min=issued[a])
     return hours[issued == newest].tolist()
 

@@ -13,6 +13,8 @@ from pilotage_envs.terrain.features import check_file, read_layers
 from pilotage_envs.terrain.ground import Grid
 
 _LATTICE = 33
+_FAR_DEG = 5.0
+"""Where x and y are nearer than this, a shape that is on the raster if swapped is a neighbour."""
 _SWAPPED = "they are on it only with x and y swapped. The longitude or easting comes first."
 
 
@@ -29,7 +31,8 @@ def read_areas(path: Path, grid: Grid) -> Array:
         if not len(parts) and (doubt := _doubt(shapes, layer.crs, grid)):
             raise InputError(f"{path}: its shapes miss {grid.name}, and {doubt}")
         missing = shapes[~touching]
-        if len(missing) and _touch_if_swapped(missing, layer.crs, grid).all():
+        astray = np.ptp(shapely.bounds(missing)[:, :2], axis=1) > _FAR_DEG
+        if astray.any() and _touch_if_swapped(missing, layer.crs, grid).all():
             raise InputError(f"{path}: some of its shapes miss {grid.name}, and {_SWAPPED}")
         found.append(parts)
     return np.concatenate(found)

@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ _KML_CONTAINER = re.compile(
     re.DOTALL,
 )
 """With no group where it matches a comment or quoted text."""
+_KML_PICTURE = re.compile(rb"<((?:\w+:)?GroundOverlay)\b[^<>]*(?<!/)>.*?(?:</\1\s*>|\Z)", re.DOTALL)
 _GPX_LINES = {"track_points": ["track_fid", "track_seg_id"], "route_points": ["route_fid"]}
 """Lines are made from their points, since GDAL's own are invalid where a track has just one."""
 
@@ -81,21 +82,22 @@ def _sources(path: Path) -> list[Any]:
     if suffix not in (".kmz", ".zip"):
         return [_unfolded(path.read_bytes()) if suffix == ".kml" else path.absolute()]
     with zipfile.ZipFile(path) as archive:
-        members = [item for item in archive.infolist() if "__MACOSX" not in item.filename]
         kind = ".kml" if suffix == ".kmz" else ".shp"
-        found = [item for item in members if item.filename.lower().endswith(kind)]
+        names = {PureWindowsPath(item.filename): item for item in archive.infolist()}
+        # macOS adds a "._" twin of each file.
+        found = [name for name in names if name.suffix.lower() == kind and name.name[:2] != "._"]
         if suffix == ".zip":
-            return [f"/vsizip/{path.absolute()}/{one.filename}" for one in found] or [
-                path.absolute()
-            ]
+            inside = [f"/vsizip/{path.absolute()}/{name.as_posix()}" for name in found]
+            return inside or [path.absolute()]
         if not found:
             raise ValueError("it holds no KML file")
-        _check_size(path, sum(item.file_size for item in found))
-        return [_unfolded(archive.read(item)) for item in found]
+        _check_size(path, sum(names[name].file_size for name in found))
+        return [_unfolded(archive.read(names[name])) for name in found]
 
 
 def _unfolded(text: bytes) -> bytes:
     """KML as one layer. GDAL makes a layer of each folder, which loses the order among them."""
+    text = _KML_PICTURE.sub(b"", text)  # which it would take for an area
     tags = [tag for tag in _KML_CONTAINER.finditer(text) if tag[1]]
     if len(tags) < 3:
         return text
@@ -109,8 +111,9 @@ def _check_all_read(path: Path, layers: list[Any]) -> None:
         whole = json.loads(path.read_bytes())
     except ValueError:
         return
-    features = (whole.get("features", [whole]) if isinstance(whole, dict) else None) or []
-    if sum(map(len, layers)) < len(features):
+    listed = isinstance(whole, dict) and isinstance(whole.get("features"), list)
+    features = whole["features"] if listed else [whole]
+    if listed and sum(map(len, layers)) < len(features):
         raise InputError(f'{path}: one of its features does not have "type": "Feature".')
     if sum(layer.count_coordinates().sum() for layer in layers) < _positions(features):
         raise InputError(f"{path}: a part of a shape has the wrong type or nesting. Mend it.")

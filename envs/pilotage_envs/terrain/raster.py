@@ -24,6 +24,10 @@ SAMPLE_PLACES = ((36.5300, -84.1700), (36.5000, -84.2050), (36.4850, -84.2308))
 USUAL_VOIDS = (-999_999, -99_999, -32_768, -32_767, -9999, -999, 32_767, 65_535, 99_999)
 MAX_HEIGHT_M = 1e7
 EARTHS_TOP_M = 9000
+_OTHER_LENGTH = re.compile(
+    r"\b((us )?survey f(oo|ee)?t|ftus|f(oo|ee)?t|[cdkm]m|(centi|deci|milli|kilo)met(er|re)s?)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -157,10 +161,11 @@ def _arcinfo_unit(files: list[str]) -> str | None:
     return None
 
 
-def _tagged_unit(file: Any) -> str:
-    """From the band's free text, where xarray writes it. Metres are spelt in too many ways."""
-    unit = {key.lower(): text for key, text in file.tags(1).items()}.get("units", "").strip()
-    return "m" if re.match(r"m(et|\b|asl)", unit, re.IGNORECASE) else unit
+def _tagged_unit(file: Any) -> str | None:
+    """From the band's free text, where xarray writes it, if that names a length but the metre."""
+    text = {key.lower(): text for key, text in file.tags(1).items()}.get("units", "")
+    found = _OTHER_LENGTH.search(text.replace("_", " "))
+    return found and found[0]
 
 
 def _height_unit_m(path: Path, unit: str | None, systems: list[CRS], frame: Frame) -> float:

@@ -47,7 +47,7 @@ def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
         if _gaps_m(routes, frame).max(initial=0) > _SAME_PLACE_M:
             raise InputError(f"{path} has {len(routes)} routes that do not join. Keep one.")
         return np.concatenate(routes)
-    layers = [points for layer in layers if len(points := _of_kind(layer, "Point"))]
+    layers = [points for layer in layers if len(points := _stops(path, layer))]
     if not layers:
         raise InputError(f"{path} has no points. Give the start, any checkpoints and the goal.")
     parts = [xy for one in layers for xy in _vertices(one.geometry, crs or one.crs, frame)]
@@ -88,10 +88,20 @@ def read_trail(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     return whole
 
 
+def _stops(path: Path, layer: Any) -> Any:
+    points = _of_kind(layer, "Point")
+    if len(labelled := points.index[shapely.get_dimensions(layer.geometry[points.index]) > 0]):
+        raise InputError(
+            f"{path}: feature {labelled[0] + 1} has a point beside a line or an area. Is that a"
+            " stop or a label? Make it a feature of its own, or delete it."
+        )
+    return points
+
+
 def _of_kind(layer: Any, kind: str) -> Any:
     """Single shapes, also from within collections."""
-    parts = layer.explode(ignore_index=True).explode(ignore_index=True)
-    return parts[parts.geom_type == kind]
+    parts = layer.explode().explode()
+    return parts[(parts.geom_type == kind) & ~parts.is_empty]
 
 
 def _vertices(shapes: Any, crs: CRS | None, frame: Frame) -> list[Array]:
