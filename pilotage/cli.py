@@ -1,8 +1,6 @@
 """The `pilotage` command: parsing, exit status and output. The commands are in `commands/`."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import json
 import os
@@ -15,6 +13,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from pilotage import commands
+from pilotage.exiting import exit_quickly
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in sorted(names, key=lambda name: name != "service"):
         importlib.import_module(f"pilotage.commands.{name}").register(subparsers)
-    atexit.register(gc.freeze)  # spares Python the seconds that it takes to free torch and Ray
+    exit_quickly()
     return execute(parser, argv)
 
 

@@ -70,7 +70,8 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def nest(values: Values) -> dict[str, Any]:
+def nest(values: Values, keywords: bool = False) -> dict[str, Any]:
+    """With `keywords`, all below the first level are values, even if they are empty."""
     nested: dict[str, Any] = {}
     for key, value in values.items():
         *groups, name = key.split(".")
@@ -83,6 +84,6 @@ def nest(values: Values) -> dict[str, Any]:
             level = level[group]
         # A heading with nothing under it, such as `world:`, leaves the group's defaults alone.
         empty = value is None or (isinstance(value, dict) and not value)
-        if not (empty and isinstance(level.get(name), dict)):
+        if (keywords and groups) or not (empty and isinstance(level.get(name), dict)):
             level[name] = dict(value) if type(value) is dict else value
     return nested

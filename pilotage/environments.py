@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from pilotage.job import Job
+from pilotage.randomness import aside
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import WorldSettings
@@ -57,6 +58,7 @@ def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[
         raise InputError(f"Cannot make {spec.id}: {cause}") from error
 
 
+@aside()
 def spaces_of(job: Job) -> tuple[Any, Any]:
     """The observation and action spaces of one environment.
 
@@ -70,6 +72,7 @@ def spaces_of(job: Job) -> tuple[Any, Any]:
     return batch.single_observation_space, batch.single_action_space
 
 
+@aside()
 def some_observations(job: Job) -> Array:
     """From a little random play, as a policy is given them."""
     with closing(make_batch(job.env_spec(), job.world, 4)) as batch:

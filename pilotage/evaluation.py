@@ -13,6 +13,7 @@ from pilotage.environments import make_batch, successes
 from pilotage.intervals import t_interval
 from pilotage.job import Job
 from pilotage.policy import Policy
+from pilotage.randomness import aside
 from pilotage.recipe import Cases, Recipe
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.settings import WorldSettings
@@ -62,9 +63,10 @@ def _keywords_of_run(job: Job, policy: Path) -> Values:
 
 
 def judge(job: Job, policy: Policy, settings: WorldSettings, cases: Cases) -> dict[str, Any]:
-    if job.recipe.judge:
-        return job.recipe.judge(policy, settings, cases)
-    return judge_by_return(job.env_spec(), policy, settings, cases)
+    with aside(cases.seed):
+        if job.recipe.judge:
+            return job.recipe.judge(policy, settings, cases)
+        return judge_by_return(job.env_spec(), policy, settings, cases)
 
 
 def judge_by_return(

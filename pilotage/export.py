@@ -1,5 +1,6 @@
 """Turning an ONNX graph into a policy file."""
 
+import copy
 import json
 from typing import Any
 
@@ -12,6 +13,15 @@ from pilotage_envs.settings import WorldSettings
 OPSET = 17
 
 
+def _cast(graph: onnx.GraphProto, kind: int) -> onnx.GraphProto:
+    """Torch exports no unsigned number of over 8 bits."""
+    graph = copy.deepcopy(graph)
+    action = graph.output[0]
+    graph.node.append(onnx.helper.make_node("Cast", [action.name], ["unsigned"], to=kind))
+    action.name, action.type.tensor_type.elem_type = "unsigned", kind
+    return graph
+
+
 def policy_file(
     graph: onnx.GraphProto,
     world: str,
@@ -22,6 +32,8 @@ def policy_file(
 
     `spaces`, of observations and of actions, are for a world whose settings do not tell them.
     """
+    if spaces and (kind := spaces[1].dtype).kind == "u":
+        graph = _cast(graph, onnx.helper.np_dtype_to_tensor_dtype(kind))
     model = onnx.helper.make_model_gen_version(
         graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], producer_name="pilotage"
     )

@@ -97,7 +97,7 @@ class Job:
     def _group(self, name: str, kind: type[Settings], chosen: Values) -> Any:
         own = (pair for pair in (self.values | chosen).items() if pair[0].split(".")[0] == name)
         given = {key: restored(localised(value)) for key, value in own}
-        values = nest(given).get(name) or {}
+        values = nest(given, kind is Keywords).get(name) or {}
         if not isinstance(values, dict):
             raise InputError(f"{name} is a group of settings, such as {name}.KEY=VALUE.")
         return kind.parse(values, f"{name}.")

@@ -77,6 +77,14 @@ def storable(value: Any) -> Any:
     return f"{_OBJECT}{value!r:.200}" if kept is value else kept
 
 
+def as_text(stored: Any) -> str:
+    """A stored value as it was written."""
+    try:
+        return str(restored(stored))
+    except InputError:
+        return str(stored).removeprefix(_OBJECT)
+
+
 def restored(value: Any) -> Any:
     """The inverse of `kept_exact` and `storable`."""
     if type(value) is list:

@@ -1,6 +1,5 @@
 """Finding worlds and algorithms by the names that users type."""
 
-import atexit
 import functools
 import gc
 import importlib
@@ -15,6 +14,7 @@ import gymnasium
 import pydantic
 
 from pilotage import worlds
+from pilotage.exiting import exit_with_care
 from pilotage.recipe import Recipe
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
@@ -69,7 +69,7 @@ def import_from(module: str, folder: Path | None = None) -> Any:
         raise InputError(f"Cannot import {module!r}. Name the module, not its path: my_env:Name.")
     look_in(folder)
     if module.partition(".")[0] not in ("pilotage", "pilotage_envs", "gymnasium"):
-        atexit.unregister(gc.freeze)  # the command's quick exit would not flush this one's files
+        exit_with_care()
     try:
         with nullcontext() if module in sys.modules else _uncollected():
             return importlib.import_module(module)

@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
+from gymnasium.spaces import Box, Discrete
 from ray.rllib.core import Columns
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
@@ -23,11 +23,13 @@ class ActionMap:
     """From a network's actions, which count from 0 or span -1 to 1, to the environment's."""
 
     def __init__(self, space: Any) -> None:
-        self.discrete = isinstance(space, gymnasium.spaces.Discrete)
+        self.discrete = isinstance(space, Discrete)
         self.shape, self.dtype = space.shape, space.dtype
         self.size = int(space.n) if self.discrete else math.prod(space.shape)
+        self.source: Any = Discrete(self.size)
+        """The space of the network's actions."""
         if self.discrete:
-            self.start = int(space.start)
+            self.start, self.bounded = int(space.start), True
             return
         self.whole = space.dtype.kind in "iub"
         self.low, self.high = (
@@ -39,6 +41,9 @@ class ActionMap:
         self.first = np.where(bounded, 0, np.float32(0).clip(self.low, self.high))
         """Where a network's actions should start: in an open range, as near to 0 as it allows."""
         self.middle, self.half = (high + low) / 2, (high - low) / 2
+        self.bounded = bool(bounded.all())
+        reach = 1 if self.bounded else np.inf
+        self.source = Box(-reach, reach, (self.size,))
 
     def __call__(self, actions: Array) -> Array:
         if self.discrete:

@@ -49,7 +49,8 @@ class Inputs(nn.Module):
             self.shape = (int(space.n),)
             self.categories = (int(space.start), int(space.start) + int(space.n))
         elif settings.network is None and len(shape) == 3:
-            self.channels_last = shape[2] <= 4 < shape[0]
+            square = settings.square_images and shape[0] == shape[1] != shape[2]
+            self.channels_last = square or shape[2] <= 4 < shape[0]
             self.shape = (shape[2], *shape[:2]) if self.channels_last else shape
             low, high = getattr(space, "low", 0), getattr(space, "high", 1)
             self.scale = 1 / 255 if np.all(high == 255) else 1.0

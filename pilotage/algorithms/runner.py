@@ -18,6 +18,7 @@ from pilotage.algorithms.episodes import EpisodeLog
 from pilotage.algorithms.hardware import BFLOAT16, CPU, as_tensor, keep_freed_memory, use_threads
 from pilotage.algorithms.pairs import FIRST, SECOND
 from pilotage.environments import make_batch
+from pilotage.randomness import seed_globals
 from pilotage.recipe import seed_for
 from pilotage_envs.batch import Array
 
@@ -94,8 +95,9 @@ class ArrayRunner(EnvRunner, Checkpointable):
     def _enter(self, order: Order) -> None:
         """Start afresh in the order's world, on a random stream that no other start has."""
         self.stop()
-        self.env = make_batch(self.config.env_spec, self.job.at_stage(order.stage), self.count)
         keys = (self.job.seed, self.worker_index, order.env_steps)
+        seed_globals(seed_for("train", *keys, 2))
+        self.env = make_batch(self.config.env_spec, self.job.at_stage(order.stage), self.count)
         self.rng = np.random.default_rng(seed_for("train", *keys, 0))
         self._observations, _ = self.env.reset(seed=seed_for("train", *keys, 1))
         self._ended = np.zeros(self.count, bool)

@@ -36,6 +36,8 @@ class Learning(Settings):
     """Whether to standardise vector observations by their running mean and deviation."""
     normalise_images: bool = True
     """Whether to do so to each pixel of images that may pass ±16, but for those that end at 255."""
+    square_images: bool = True
+    """Whether observations of shape (n, n, c) have their channels last, however many those are."""
     precision: Literal["float32", "auto"] = "float32"
     """With auto, hidden layers are worked out in bfloat16 where the processor has it."""
     threads: int = Field(default=1, ge=1, le=256)

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
@@ -48,6 +49,7 @@ class StockTrainer(Trainer):
         super().__init__(job)
         import gymnasium
         import torch
+        from gymnasium.wrappers import DtypeObservation, TransformAction
         from ray import tune
 
         from pilotage.algorithms.modules import ActionMap
@@ -58,12 +60,9 @@ class StockTrainer(Trainer):
 
         def make(keywords: dict[str, Any]) -> Any:
             job.import_own_modules()
-            env = gymnasium.make(spec, **keywords)
-            if isinstance(space := env.action_space, spaces.Discrete):  # RLlib counts from 0
-                return gymnasium.wrappers.TransformAction(
-                    env, lambda action: action + space.start, spaces.Discrete(int(space.n))
-                )
-            return env
+            env: Any = DtypeObservation(gymnasium.make(spec, **keywords), np.float32)
+            actions = ActionMap(env.action_space)
+            return TransformAction(env, lambda own: actions(np.array([own]))[0], actions.source)
 
         name = f"pilotage-{job.recipe.name}"
         tune.register_env(name, make)
@@ -85,16 +84,23 @@ class StockTrainer(Trainer):
 
     @classmethod
     def check(cls, job: Job) -> None:
+        from pilotage.algorithms.modules import ActionMap
+
         observation, action = spaces_of(job)
         if not (isinstance(observation, spaces.Box) and len(observation.shape) == 1):
             raise InputError(f"{job.algo_name} needs vector observations. Use ppo or dqn.")
         if not isinstance(action, spaces.Box | spaces.Discrete):
             raise InputError(f"{job.algo_name} needs Box or Discrete actions, not {action}.")
-        config = _config_for(job).environment(observation_space=observation, action_space=action)
+        if not (actions := ActionMap(action)).bounded and job.algo_name == "sac":
+            raise InputError(f"sac needs actions with bounds, not {action}. Use ppo.")
+        config = _config_for(job)
+        config.environment(observation_space=observation, action_space=actions.source)
         try:
             _with_own_settings(config, job).validate()
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"RLlib refuses algo.rllib: {str(error).splitlines()[0]}") from error
+        if config.model_config.get("use_lstm"):
+            raise InputError("A policy file has no memory, so use_lstm cannot be set.")
 
     def step(self) -> dict[str, float]:
         sampled = self.algorithm.train().get("env_runners", {})

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from pilotage.config import flatten
 from pilotage.intervals import t_interval
+from pilotage.keywords import as_text
+from pilotage.registry import world_names
 from pilotage.runs.board import read_curves
-from pilotage.runs.folder import RunFolder
+from pilotage.runs.folder import OFF_IF_UNLISTED, RunFolder
 from pilotage_envs.errors import InputError
 
 
@@ -66,7 +68,18 @@ def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
     return [RunFolder.open(folder) for folder in found.values()]
 
 
-def _set_up(run: RunFolder) -> dict[str, Any]:
+def _seeds_of_runs(runs: Sequence[RunFolder]) -> set[tuple[str, str]]:
+    """The worlds' settings that only go with a run's seed. A user's may pick another task."""
+    own: set[tuple[str, str]] = set()
+    apart = own.copy()
+    for record in (run.record for run in runs):
+        for key in (key for key in record["values"] if key.endswith("_seed")):
+            follows = record["name"] in world_names() or record["values"][key] == record["seed"]
+            (own if follows else apart).add((record["name"], key))
+    return own - apart
+
+
+def _set_up(run: RunFolder, seeds: set[tuple[str, str]]) -> dict[str, Any]:
     record, search = run.record, run.record.get("search")
     budget = search["total"] if search else record.get("asked", record["budget"])
     spent = {name: amount for name, amount in budget.items() if amount}
@@ -74,23 +87,26 @@ def _set_up(run: RunFolder) -> dict[str, Any]:
     if search:
         searched = {"search": True, **flatten({"search": search["options"]})}
         searched |= {f"search.{key}": rule for key, rule in search["space"].items()}
-    values = {key: value for key, value in record["values"].items() if not key.endswith("_seed")}
-    values.setdefault("algo.normalise_images", True)  # to nearly all that lack it, it is nothing
+    values = {k: v for k, v in record["values"].items() if (record["name"], k) not in seeds}
+    values = dict.fromkeys(OFF_IF_UNLISTED, True) | values  # to nearly all, they are nothing
+    if changes := record.get("changes"):
+        values["at first"] = [change.get("before", [*change["settings"]]) for change in changes]
     return {**values, **spent, **searched}
 
 
 def group_runs(runs: Sequence[RunFolder]) -> list[Group]:
     """A label names the algorithm and what sets the group apart, or its first run if much does."""
     alike: dict[tuple[str, str, str], list[RunFolder]] = {}
+    set_up = partial(_set_up, seeds=_seeds_of_runs(runs))
     for run in runs:
-        key = run.record["name"], run.record["algo_name"], json.dumps(_set_up(run), sort_keys=True)
+        key = run.record["name"], run.record["algo_name"], json.dumps(set_up(run), sort_keys=True)
         alike.setdefault(key, []).append(run)
     groups = []
     for (world, algo, _), every in alike.items():
         others = [
-            _set_up(rivals[0]) for (w, a, _), rivals in alike.items() if (w, a) == (world, algo)
+            set_up(rivals[0]) for (w, a, _), rivals in alike.items() if (w, a) == (world, algo)
         ]
-        words = _differences(_set_up(every[0]), others)
+        words = _differences(set_up(every[0]), others)
         finished_last = sorted(every, key=lambda run: run.evaluation() is not None)
         kept = {run.record["seed"]: run for run in finished_last}.values()
         seeds, repeats = ([run for run in every if (run in kept) == k] for k in (True, False))
@@ -103,7 +119,7 @@ def _differences(own: dict[str, Any], others: list[dict[str, Any]]) -> list[str]
     """A search's options set it apart only from other searches."""
     searches = [other for other in others if "search" in other]
     return [
-        "searched" if key == "search" else f"{key}={value}"
+        "searched" if key == "search" else f"{key}={as_text(value)}"
         for key, value in own.items()
         if any(o.get(key) != value for o in (searches if key.startswith("search.") else others))
     ]

@@ -10,6 +10,7 @@ from typing import Any
 from pilotage.evaluation import judge
 from pilotage.job import Job
 from pilotage.policy import Policy
+from pilotage.randomness import aside
 from pilotage.recipe import Cases
 from pilotage.runs.board import Board, Means
 from pilotage.runs.budget import Budget
@@ -95,6 +96,7 @@ class _Course:
         self.watch.show("training", progress, f"{tally.env_steps:,} steps, {speed:,.0f}/s{best}")
 
 
+@aside()
 def draw(job: Job, policy: Policy) -> bytes:
     assert job.recipe.draw
     png = io.BytesIO()

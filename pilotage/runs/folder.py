@@ -29,8 +29,8 @@ FORMAT = 1
 ORDERS = "study.json"
 _PACKAGES = ("pilotage", "ray", "torch", "gymnasium", "numba", "numpy", "onnxruntime")
 _JOB_FIELDS = ("algo_name", "values", "chosen", "seed", "workers", "learners", "gpus")
-_IMPLIED = {"algo.normalise_images": False}
-"""What held in a run that does not list a setting, where that is not the default."""
+OFF_IF_UNLISTED = ("algo.normalise_images", "algo.square_images")
+"""Switches that are on by default, and were off in a run that does not list them."""
 
 
 class RunFolder:
@@ -177,7 +177,7 @@ class RunFolder:
         recipe = recipe or recipe_for(self.record["world"], folder)
         job = Job(recipe, folder=folder, **{name: self.record[name] for name in _JOB_FIELDS})
         known = {f"algo.{key}" for key in job.trainer.SETTINGS.dotted_keys()}
-        implied = {key: value for key, value in _IMPLIED.items() if key in known}
+        implied = {key: False for key in OFF_IF_UNLISTED if key in known}
         return job.replace(values=implied | job.values)
 
     @contextmanager

@@ -31,7 +31,7 @@ _USUAL: dict[str, dict[str, Any]] = {
 _SHAPING = (
     "algo.hidden", "algo.value_hidden", "algo.network", "algo.value_network", "algo.activation",
     "algo.dueling", "algo.state_std", "algo.mirror", "algo.normalise_observations", "algo.knots",
-    "algo.normalise_images", "algo.rllib.model_config",
+    "algo.normalise_images", "algo.square_images", "algo.rllib.model_config",
 )  # fmt: skip
 
 

@@ -144,6 +144,7 @@ def resume(
     job, changes = folder.job(recipe), flatten(settings or {})
     moved = moved_files(job.values, changes)
     changes = {key: value for key, value in changes.items() if key not in moved}
+    before = {key: (job.values | job.chosen).get(key) for key in changes}
     job = _adjusted(folder, job.replace(values=job.values | moved), changes)
     job.check()
     if changes and not more and _is_spent(folder):
@@ -168,7 +169,7 @@ def resume(
         job = place.job if searched is None else _search(folder, place, watch, None)
         tally = folder.tally()
         if changes:
-            change = {"env_steps": tally.env_steps, "settings": changes}
+            change = {"env_steps": tally.env_steps, "settings": changes, "before": before}
             folder.update(job, changes=[*folder.record.get("changes", []), change])
         if more:
             budget = more.after(tally.env_steps, tally.seconds)
@@ -271,7 +272,7 @@ def _finish(run: RunFolder, job: Job, watch: Watch) -> dict[str, Any]:
     summary = conclude(run, job, watch)
     if "search" in run.record:
         trials = [
-            {k: v for k, v in r.items() if k not in ("checkpoint", "first_chosen")}
+            {k: restored(v) for k, v in r.items() if k not in ("checkpoint", "first_chosen")}
             for r in run.trials()
         ]
         chosen = restored(job.chosen)

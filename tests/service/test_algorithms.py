@@ -232,6 +232,16 @@ def test_moments_match_numpy():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("odd", ["world.most=.inf", "algo.rllib.normalize_actions=false"])
+def test_rllibs_own_save_the_policy_that_they_trained_in_any_box(odd, command):
+    tuned = ["gamma=0.5", "lr=0.003", "train_batch_size_per_learner=100"]
+    sets = [f"--set={odd}", *(f"--set=algo.rllib.{pair}" for pair in tuned)]
+    options = "--algo", "appo", "--steps", 8000, "--workers", 0
+    run = command("train", "toy_worlds:Dials-v0", *options, *sets)
+    assert run["evaluation"]["mean_return"] > -4.5  # -16 at first
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algo", "continuous"), [("sac", True), ("appo", False), ("impala", False)]
 )

@@ -2,9 +2,11 @@
 
 import gc
 import json
+import random
 import sys
 from datetime import date, datetime
 from pathlib import Path
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 import gymnasium
@@ -14,6 +16,8 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 import pilotage
+from pilotage.algorithms.networks import Inputs
+from pilotage.algorithms.settings import PPO
 from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
@@ -45,8 +49,7 @@ class Rough(gymnasium.Env):
         return self.np_random.uniform(0, 255, self.observation_space.shape).astype("f"), {}
 
     def step(self, action):
-        space = self.action_space  # a policy file has no unsigned numbers of over 8 bits
-        assert space.contains(action.astype("u2") if space.dtype == "u2" else action), action
+        assert self.action_space.contains(action), action
         count = int(self.np_random.integers(2))
         terms = {
             "half": 0.5 if count else 0,
@@ -98,6 +101,24 @@ class Told(Bright):
         return np.zeros(2, "f"), self.pay, not self.left, False, info
 
 
+class Global(Bright):
+    """Draws from the global generators, and notes what its training episodes drew."""
+
+    drawn: ClassVar[list] = []
+
+    def __init__(self, seeds=True):
+        self.seeds = seeds
+
+    def reset(self, *, seed=None, options=None):
+        if seed is None:
+            self.drawn.append((np.random.random(), random.random(), torch.rand(1).item()))
+        elif self.seeds:
+            for seeding in (np.random.seed, random.seed, torch.manual_seed):
+                seeding(seed)
+        self.side = np.random.randint(2) ^ random.randrange(2)
+        return np.eye(2, dtype="f")[self.side], {}
+
+
 class Linear(torch.nn.Linear):
     def __init__(self, shape, outputs):
         super().__init__(shape[0], outputs)
@@ -122,6 +143,7 @@ gymnasium.register("Rough-v0", Rough)
 gymnasium.register("Bright-v0", Bright)
 gymnasium.register("Layered-v0", Layered)
 gymnasium.register("Told-v0", Told)
+gymnasium.register("Global-v0", Global)
 
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*The reward returned")
@@ -258,6 +280,72 @@ def test_a_keyword_that_cannot_be_stored_is_asked_for_and_not_made_text():
             act()
     pilotage.evaluate("Told-v0", "run", settings={"world.given": abs})
     assert Told.given is abs
+
+
+def test_validation_does_not_make_training_replay_the_global_generators():
+    Global.drawn.clear()
+    train("Global-v0", steps=1000)
+    assert len(Global.drawn) > 900
+    assert all(len(set(own)) > 0.99 * len(own) for own in zip(*Global.drawn, strict=True))
+
+
+def test_a_seed_fixes_a_world_that_never_seeds_the_global_generators():
+    runs = [train("Global-v0", out=out, **{"world.seeds": False}) for out in "ab"]
+    assert len({Path(run["policy"]).read_bytes() for run in runs}) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "taken", "before"),
+    [
+        ((10, 10, 6), (6, 10, 10), (10, 10, 6)),
+        ((4, 4, 3), (3, 4, 4), (4, 4, 3)),
+        ((12, 8, 3), (3, 12, 8), (3, 12, 8)),
+        ((12, 8, 8), (12, 8, 8), (12, 8, 8)),
+    ],
+)
+def test_an_images_channels_are_found(given, taken, before):
+    ways = PPO(), PPO(square_images=False)
+    assert [Inputs(Box(0, 1, given), way).shape for way in ways] == [taken, before]
+
+
+@pytest.mark.parametrize("empty", [None, {}])
+def test_an_empty_keyword_replaces_a_dict(empty):
+    train("Told-v0", **{"world.given": {"x": 1}})
+    pilotage.evaluate("Told-v0", "run", episodes=1, settings={"world.given": empty})
+    assert Told.given == empty
+
+
+def test_reports_pool_a_keyword_that_is_the_runs_seed_and_no_other():
+    runs = [RunFolder.open(train("Bright-v0", out=f"run{n}", seed=n)["run"]) for n in (0, 1)]
+
+    def labels(key, *values):
+        for run, value in zip(runs, values, strict=True):
+            run.record["values"] = {key: value}
+        return [group.label for group in group_runs(runs)]
+
+    assert labels("world.map_seed", 0, 1) == labels("world.map_seed", 0, 0) == ["ppo"]
+    assert labels("world.map_seed", 0, 7) == ["ppo, world.map_seed=0", "ppo, world.map_seed=7"]
+    assert labels("world.size", "!python (3, 4)", 1)[0] == "ppo, world.size=(3, 4)"
+
+
+def test_reports_keep_apart_a_run_whose_settings_were_changed():
+    for seed, lr in enumerate((0.01, 1e-9)):
+        train("Bright-v0", out=f"run{seed}", seed=seed, **{"algo.lr": lr})
+        pilotage.resume(f"run{seed}", steps=1, settings={"algo.lr": 0.001})
+    groups = group_runs([RunFolder.open(f"run{seed}") for seed in (0, 1)])
+    assert [group.label for group in groups][1:] == ["ppo, at first=[{'algo.lr': 1e-09}]"]
+
+
+@pytest.mark.parametrize(
+    ("algo", "settings", "cause"),
+    [
+        ("sac", {}, "needs actions with bounds"),
+        ("appo", {"algo.rllib.model_config.use_lstm": True}, "no memory"),
+    ],
+)
+def test_what_rllibs_own_algorithms_cannot_do_is_refused(algo, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        pilotage.train("Rough-v0", algo, settings=settings, workers=0)
 
 
 def test_success_that_is_told_once_counts():

@@ -83,7 +83,10 @@ def test_a_run_goes_on_at_another_rate_but_not_in_another_shape(cli):
     assert read_curves(Path("run"))["schedule/lr"][-1][1] < 1e-7
     record = RunFolder.open("run").record
     assert record["values"]["algo.lr"] == 1e-7
-    assert record["changes"] == [{"env_steps": steps, "settings": {"algo.lr": 1e-7}}]
+    change = {"env_steps": steps, "settings": {"algo.lr": 1e-7}}
+    assert record["changes"] == [
+        change | {"before": {"algo.lr": json.loads(before)["values"]["algo.lr"]}}
+    ]
 
 
 def test_a_stage_is_promoted_and_survives_a_resume():

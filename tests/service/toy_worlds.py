@@ -47,6 +47,26 @@ class Echo(gymnasium.Env):
         return self._show(), self.gain * (1 - float(miss)), False, False, {}
 
 
+class Dials(gymnasium.Env):
+    """Whole numbers in, a matrix out. It pays for a first dial near 1, of 0 to 10."""
+
+    observation_space = Box(0, 9, (2,), np.int64)
+
+    def __init__(self, most=10.0):
+        self.action_space = Box(0, np.float32([[10, 1], [1, most]]))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.ones(2, np.int64), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return np.ones(2, np.int64), -abs(float(action[0, 0]) - 1), False, False, {}
+
+
+gymnasium.register("Dials-v0", Dials, max_episode_steps=4)
+
+
 class LadderSettings(WorldSettings):
     stage: int = 2
     bonus: float = 0.0
