@@ -21,6 +21,7 @@ import peers
 from throughput import Pilotage
 
 from pilotage import startup
+from pilotage.algorithms.trainers import ArrayTrainer
 from pilotage.commands import table
 from pilotage.job import Job
 from pilotage.recipe import Cases
@@ -115,7 +116,8 @@ def _run(name: str, candidate: int, seed: int, share: Share) -> tuple[list[Point
 
 def _race(name: str, seed: int, share: Share) -> dict[str, float]:
     started = time.perf_counter()
-    with startup.ray_running(None) if name == _WITH_WORKERS else nullcontext():
+    private = startup.ray_running(None, preload=ArrayTrainer.PRELOAD)  # as `train` starts it
+    with private if name == _WITH_WORKERS else nullcontext():
         (*_, last), began = _run(name, TUNED[name.partition("_")[0]], seed, share)
     steps, seconds = last[:2] if last.share >= TARGET else (math.inf, math.inf)
     return {"steps": steps, "training_s": seconds, "set_up_s": began - started}

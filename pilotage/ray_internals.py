@@ -61,6 +61,12 @@ def start_private(preload: Sequence[str], processes: int, **options: Any) -> Non
         ray.init("local", include_dashboard=False, _system_config=config, **options)
 
 
+def quieten_rllib() -> None:
+    """Once it is imported. It keeps resetting its logger, but not that logger's handlers."""
+    for handler in logging.getLogger("ray.rllib").handlers:
+        handler.setLevel(logging.CRITICAL)
+
+
 def build_algorithm(config: Any) -> Any:
     """`config.build_algo()`, with no folder left in `~/ray_results`, and with no Ray if none runs.
 
@@ -69,8 +75,7 @@ def build_algorithm(config: Any) -> Any:
     """
     from ray.tune import Trainable
 
-    for handler in logging.getLogger("ray.rllib").handlers:  # RLlib keeps resetting its logger
-        handler.setLevel(logging.CRITICAL)
+    quieten_rllib()
     store = ray.put
 
     def put(value: Any) -> Any:

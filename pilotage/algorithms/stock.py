@@ -26,7 +26,10 @@ class Stock(Settings):
 
 
 def _config_for(job: Job) -> Any:
+    from pilotage.ray_internals import quieten_rllib
+
     package = importlib.import_module(f"ray.rllib.algorithms.{job.algo_name}")
+    quieten_rllib()
     config = getattr(package, f"{job.algo_name.upper()}Config")()
     known = [key for key in vars(config) if not key.startswith("_")]
     for key in job.algo.rllib:
