@@ -60,7 +60,10 @@ def _test(settings: ShipSettings, seed: int, done: int, size: int) -> tuple[Voya
     voyages = Voyages.drawn(
         settings, unseen_weather(settings, seed), size, seed + 3 * done, a_goal=2
     )
-    return voyages, {"shortest": voyages.shortest(), "optimal": voyages.optimal()}
+    return voyages, {
+        "shortest": voyages.shortest(),
+        "optimal": voyages.on_every_core(Voyages.optimal),
+    }
 
 
 def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, Any]:
@@ -71,11 +74,12 @@ def _compare(policy: Policy, settings: ShipSettings, cases: Cases) -> dict[str, 
         size = min(_BATCH, cases.episodes - done)
         voyages, references = _test(_scenario(settings), cases.seed, done, size)
         voyages = voyages.steered(settings)
-        sailed = {"policy": voyages.piloted(policy.act), "untrained": voyages.untrained()}
+        piloted = voyages.on_every_core(lambda some: some.piloted(policy.act))
+        sailed = {"policy": piloted, "untrained": voyages.untrained()}
         for name, run in {**sailed, **references}.items():
             runs[name] += run
         if settings.throttle:
-            steady.sail(voyages, policy, sailed["policy"])
+            steady.sail(voyages, policy, piloted)
     costs = {name: costs_of(sailed) for name, sailed in runs.items()}
     possible = (costs["shortest"] - costs["optimal"]).sum()
     own = {"optimal_holds": np.mean(costs["optimal"] <= 1.005 * np.min([*costs.values()], axis=0))}

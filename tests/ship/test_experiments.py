@@ -18,7 +18,7 @@ from pilotage_envs.ship.journeys import read_journeys
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import distances_nm, to_lon_lat, to_points
 from pilotage_envs.ship.storms import simulated
-from pilotage_envs.ship.voyages import Voyages
+from pilotage_envs.ship.voyages import Voyages, costs_of
 from pilotage_envs.ship.weather import pack_currents, steady
 
 SHIP = "pilotage_envs:Ship-v0"
@@ -43,6 +43,13 @@ def test_a_batch_pays_what_its_tracks_cost_alone(drift):
     voyages = Voyages.drawn(world(speed_spread=1.5, wave_limit_m=7), weather, 40, 0, a_goal=20)
     for i, one in enumerate(voyages.untrained()):
         assert one.cost == pytest.approx(voyages.along(i, one.points).cost, rel=2e-3)
+
+
+def test_journeys_sailed_side_by_side_are_those_sailed_together(monkeypatch):
+    monkeypatch.setattr("pilotage_envs.ship.voyages._GOALS_AT_ONCE", 2)
+    voyages = Voyages.drawn(world(speed_spread=1.5), simulated(0, 16, True), 14, 0, a_goal=3)
+    for sail in (Voyages.untrained, Voyages.optimal):
+        assert costs_of(voyages.on_every_core(sail)).tolist() == costs_of(sail(voyages)).tolist()
 
 
 @pytest.mark.parametrize(("heading", "share"), [("half_bearing", 0.5), ("bearing", 1)])

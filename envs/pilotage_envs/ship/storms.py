@@ -9,7 +9,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import kernel
 from pilotage_envs.ship.weather import NO_CURRENTS, Weather, wind_waves
-from pilotage_envs.store import stored
+from pilotage_envs.store import read_only, stored
 
 FRAME_HOURS = 6.0
 _LATITUDES = np.arange(-90.0, 91.0)
@@ -41,9 +41,7 @@ def simulated(seed: int, days: int = 48, keep: bool = False) -> Weather:
 
 
 def _waves(seed: int, days: int) -> Array:
-    waves = np.pad(wind_waves(*winds(seed, days)), [(0, 0), (0, 1), (0, 1)], "wrap")
-    waves.flags.writeable = False
-    return waves
+    return read_only(np.pad(wind_waves(*winds(seed, days)), [(0, 0), (0, 1), (0, 1)], "wrap"))
 
 
 def winds(seed: int, days: int) -> tuple[Array, Array]:

@@ -1,6 +1,8 @@
 """Fixed journeys in fixed weather, sailed by a policy and by the two references."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +19,8 @@ from pilotage_envs.ship.reward import TERMS
 from pilotage_envs.ship.settings import STAGE_REACH_NM, ShipSettings
 from pilotage_envs.ship.sphere import densify, length_nm, to_lon_lat
 from pilotage_envs.ship.weather import Weather
+
+_GOALS_AT_ONCE = 32
 
 
 class Sailed(NamedTuple):
@@ -73,15 +77,27 @@ class Voyages:
         self._ready = self.fleet.ships.copy()
         self._voyages, self._tables = voyages, tables
 
-    def steered(self, settings: ShipSettings) -> Self:
-        """The same journeys for ships that see and steer as `settings` say."""
-        ships, destinations = self._ready, []
-        for table in range(self._tables[-1] + 1):
+    def steered(self, settings: ShipSettings, goals: slice = slice(None)) -> Self:
+        """The same journeys, or those to some `goals`, for ships that see and steer as `settings`
+        say."""
+        tables, destinations = range(self._tables[-1] + 1)[goals], []
+        for table in tables:
             bound = np.flatnonzero(self._tables == table)
-            way = self.fleet.way(bound[0])
-            destinations.append(Destination(way, ships["start"][bound], self._waypoints[bound]))
+            way, starts = self.fleet.way(bound[0]), self._ready["start"][bound]
+            destinations.append(Destination(way, starts, self._waypoints[bound]))
         chart, weather = self.fleet.chart, self.fleet.ocean.weather
-        return type(self)(settings, chart, weather, destinations, self._voyages)
+        voyages = self._voyages[np.isin(self._tables, tables)]
+        return type(self)(settings, chart, weather, destinations, voyages)
+
+    def on_every_core(self, sail: Callable[[Self], list[Sailed]]) -> list[Sailed]:
+        """What `sail` gives, a few goals at a time. The kernels let go of the GIL."""
+
+        def part(first: int) -> list[Sailed]:
+            return sail(self.steered(self.settings, slice(first, first + _GOALS_AT_ONCE)))
+
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+            parts = pool.map(part, range(0, self._tables[-1] + 1, _GOALS_AT_ONCE))
+            return [one for sailed in parts for one in sailed]
 
     @classmethod
     def drawn(
