@@ -3,10 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pilotage.keywords import unboxed
 from pilotage_envs.errors import InputError
+from pilotage_envs.files import as_list
 from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml, read_mapping
 
 Values = dict[str, Any]
@@ -68,6 +70,18 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
             options |= {"steps": None, "minutes": None}
         options |= {**own, "settings": options["settings"] | values}
     return options
+
+
+def moved_files(values: Values, changes: Values) -> Values:
+    """The changes that only say where the files among `values` are, under the same names."""
+    moved = {}
+    for key in changes.keys() & values.keys():
+        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (values, changes))
+        alike = [file.name for file in old] == [file.name for file in new]
+        if old and alike and all(file.is_absolute() for file in old):
+            files = [str(file.expanduser().absolute()) for file in new]
+            moved[key] = files if isinstance(values[key], list) else files[0]
+    return moved
 
 
 def nest(values: Values, keywords: bool = False) -> dict[str, Any]:

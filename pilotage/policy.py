@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from pilotage.config import moved_files
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import WorldSettings
@@ -83,11 +84,13 @@ class Policy:
         return policy
 
     def fit[W: WorldSettings](self, kind: type[W], values: dict[str, Any] | None = None) -> W:
-        """World settings from `values` and this policy's own. Refuses values that contradict it."""
+        """World settings from `values` and this policy's own. Refuses values that contradict it,
+        but not the same files in another folder."""
         own = kind.parse(self.settings, f"{self.name}: ").policy_settings()
         settings = kind.parse({**own, **(values or {})}, "world.")
-        for key, value in settings.policy_settings().items():
-            if value != own[key]:
+        moved = moved_files(own, given := settings.policy_settings())
+        for key, value in given.items():
+            if value != own[key] and key not in moved:
                 raise InputError(f"{self.name} needs world.{key} = {own[key]}, not {value}.")
         return settings
 

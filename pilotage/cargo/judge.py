@@ -15,6 +15,7 @@ from pilotage_envs.cargo.generator import generate
 from pilotage_envs.cargo.maps import CargoMap, designed_maps
 from pilotage_envs.cargo.optimum import shortest_plan
 from pilotage_envs.cargo.settings import CargoSettings
+from pilotage_envs.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +26,7 @@ _TASK = {"map", "sides", "cargos", "cells", "fill", "irregular"}
 
 def judge(policy: Policy, settings: CargoSettings, cases: Cases) -> dict[str, Any]:
     """Play unseen maps, unaided. Only test cases pay for the baseline."""
-    task = CargoSettings(**settings.model_dump(include=_TASK))
+    task = _task_of(settings)
     maps, shortest = _solved_maps(task, cases)
     figures = measure(policy.act, maps, shortest, settings)
     if cases.split == "test":
@@ -35,6 +36,10 @@ def judge(policy: Policy, settings: CargoSettings, cases: Cases) -> dict[str, An
             "optimal": {"success_rate": 1.0, "moves_ratio": 1.0, "efficiency": 1.0},
         }
     return figures
+
+
+def _task_of(settings: CargoSettings) -> CargoSettings:
+    return CargoSettings(**settings.model_dump(include=_TASK))
 
 
 def measure(
@@ -70,15 +75,20 @@ def draw(policy: Policy, settings: CargoSettings) -> Figure:
     from pilotage_envs.cargo.plans import positions
     from pilotage_envs.cargo.viewer import picture
 
-    maps = designed_maps()
+    try:
+        games = play(policy.act, maps := designed_maps(), settings)
+    except InputError:  # its network takes one size of grid
+        maps = _solved_maps(_task_of(settings), Cases("validation", len(maps)))[0]
+        games = play(policy.act, maps, settings)
     figure = Figure(figsize=(10, 8), layout="constrained")
     panels = figure.subplots(4, 5).reshape(2, 2, 5).swapaxes(1, 2).reshape(-1, 2)
-    for chart, game, pair in zip(maps, play(policy.act, maps, settings), panels, strict=True):
+    for axes in panels.flat:
+        axes.set_axis_off()
+    for chart, game, pair in zip(maps, games, panels[: len(maps)], strict=True):
         states = list(positions(chart, game.plan))
         outcome = f"{len(game.plan)} moves" if game.won else "failed"
         titles = chart.name, f"{outcome}; optimum {len(shortest_plan(chart))}"
         for axes, cells, title in zip(pair, (states[0], states[-1]), titles, strict=True):
             axes.imshow(picture(chart, cells))
             axes.set_title(title, fontsize=10)
-            axes.set_axis_off()
     return figure

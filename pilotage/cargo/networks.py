@@ -1,4 +1,4 @@
-"""Q-networks for cargo. Both are fully convolutional, so one set of weights plays any grid."""
+"""Networks for cargo. Both are fully convolutional, so one set of weights plays any grid."""
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,8 @@ class BerthNetwork(nn.Module):
     """Convolutions score each berth; an action is worth the best berth that it leads towards.
 
     A global average cannot tell where things are, and convolutions see only so far. Pooling by
-    direction does both jobs at any distance, which is why small grids teach large ones.
+    direction does both jobs at any distance, which is why small grids teach large ones. With one
+    output, it is a value.
     """
 
     DYNAMIC_AXES = (2, 3)
@@ -24,6 +25,7 @@ class BerthNetwork(nn.Module):
         super().__init__()
         if observation_shape[0] != CHANNELS["berths"]:
             raise InputError("BerthNetwork needs world.observation = berths.")
+        self.is_value = outputs == 1
         # The moving cargo is left out, so that scores hold while it travels and it cannot dither.
         gain = torch.ones(1, observation_shape[0], 1, 1)
         gain[:, MOVING], gain[:, DEMAND] = 0, 1 / DEMAND_UNIT
@@ -43,6 +45,8 @@ class BerthNetwork(nn.Module):
         features = self.near(planes).relu() * berths
         features = self.wider(features).relu() * berths
         mean = features.sum((2, 3), keepdim=True) / berths.sum((2, 3), keepdim=True).clamp(min=1)
+        if self.is_value:
+            return self.value(mean).flatten(1)
         advantages = self._pool(self.score(features)[:, 0], berths[:, 0], observation[:, MOVING])
         return self.value(mean).flatten(1) + advantages
 

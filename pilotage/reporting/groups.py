@@ -89,8 +89,9 @@ def _set_up(run: RunFolder, seeds: set[tuple[str, str]]) -> dict[str, Any]:
         searched |= {f"search.{key}": rule for key, rule in search["space"].items()}
     values = {k: v for k, v in record["values"].items() if (record["name"], k) not in seeds}
     values = dict.fromkeys(OFF_IF_UNLISTED, True) | values  # to nearly all, they are nothing
-    if changes := record.get("changes"):
-        values["at first"] = [change.get("before", [*change["settings"]]) for change in changes]
+    for change in reversed(record.get("changes", [])):
+        before = change.get("before") or dict.fromkeys(change["settings"], "not noted")
+        values |= {f"{key} at first": value for key, value in before.items()}
     return {**values, **spent, **searched}
 
 

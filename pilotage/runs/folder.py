@@ -168,7 +168,9 @@ class RunFolder:
 
     def update(self, job: Job | None = None, **record: Any) -> None:
         if job:
+            unlisted = set(OFF_IF_UNLISTED) - set(self.record.get("values", OFF_IF_UNLISTED))
             self.record |= {name: getattr(job, name) for name in _JOB_FIELDS}
+            self.record["values"] = {k: v for k, v in job.values.items() if k not in unlisted}
         self.record |= record
         write_whole(self.path / "run.json", json.dumps(self.record, indent=1, default=storable))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pilotage.config import flatten
+from pilotage.config import flatten, moved_files
 from pilotage.remote.storage import Mirror
 from pilotage.runs import verbs
 from pilotage.runs.folder import ORDERS, RunFolder
@@ -56,7 +56,7 @@ def carry_out(verb: Callable[..., Any], folder: Path, order: Order) -> dict[str,
     if not (folder / "run.json").exists():
         return verb(**order, out=folder)
     values = RunFolder.open(folder).record["values"]
-    moved = verbs.moved_files(values, flatten(order.get("settings") or {}))
+    moved = moved_files(values, flatten(order.get("settings") or {}))
     where = {key: order.get(key) for key in ("workers", "address", "storage")}
     return verbs.resume(folder, settings=moved, **where)
 

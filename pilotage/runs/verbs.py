@@ -4,11 +4,10 @@ import os
 import shlex
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pilotage import startup
-from pilotage.config import Values, flatten, layered, nest, read_config
+from pilotage.config import flatten, layered, moved_files, nest, read_config
 from pilotage.environments import check_keyword
 from pilotage.evaluation import check_episodes
 from pilotage.job import Job
@@ -21,7 +20,7 @@ from pilotage.runs.folder import RunFolder
 from pilotage.runs.placement import Placed, placed
 from pilotage.runs.space import Search, resolve_space
 from pilotage_envs.errors import InputError
-from pilotage_envs.files import as_list, write_whole
+from pilotage_envs.files import write_whole
 
 PathLike = str | os.PathLike[str]
 SEARCH_MINUTES = 10.0
@@ -182,18 +181,6 @@ def _asked(run: RunFolder, more: Budget, budget: Budget) -> Budget:
     before = run.record.get("asked", run.record["budget"])["steps"]
     done = before and run.tally().env_steps >= before
     return more.after(before, 0) if more.steps and done else budget
-
-
-def moved_files(values: Values, changes: Values) -> Values:
-    """The changes that only say where the files among `values` are, under the same names."""
-    moved = {}
-    for key in changes.keys() & values.keys():
-        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (values, changes))
-        alike = [file.name for file in old] == [file.name for file in new]
-        if old and alike and all(file.is_absolute() for file in old):
-            files = [str(file.expanduser().absolute()) for file in new]
-            moved[key] = files if isinstance(values[key], list) else files[0]
-    return moved
 
 
 def _adjusted(run: RunFolder, job: Job, changes: dict[str, Any]) -> Job:

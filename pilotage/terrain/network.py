@@ -7,6 +7,7 @@ from torch import nn
 
 from pilotage_envs.errors import InputError
 from pilotage_envs.terrain import vista
+from pilotage_envs.terrain.dynamics import MOVES
 from pilotage_envs.terrain.observation import A_MOVE, AIM, SHARED, local_size
 
 WIDTH = 32
@@ -22,6 +23,10 @@ class MoveScorer(nn.Module):
     def __init__(self, shape: tuple[int, ...], outputs: int) -> None:
         super().__init__()
         self.moves, self.is_value = (shape[0] - SHARED) // A_MOVE, outputs == 1
+        if self.moves not in MOVES:
+            raise InputError(
+                "With world.wide_view=true, set algo.network=pilotage.terrain.network:WideScorer."
+            )
         self.whole = nn.Sequential(nn.Linear(shape[0], 2 * WIDTH), nn.ReLU())
         self.context = nn.Linear(2 * WIDTH, WIDTH)
         self.score = nn.Linear(WIDTH, 1)

@@ -10,9 +10,8 @@ RECIPE = Recipe(
     settings=CargoSettings,
     algo="dqn",
     defaults={
-        "*": {"world.side_cap": 10},
+        "*": {"world.side_cap": 10, "algo.network": "pilotage.cargo.networks:BerthNetwork"},
         "dqn": {
-            "algo.network": "pilotage.cargo.networks:BerthNetwork",
             "algo.envs": 128,
             "algo.horizon": 32,
             "algo.minibatch": 128,

@@ -40,3 +40,15 @@ def test_the_study_ends_in_a_policy(tmp_path):
     answer = json.loads(done.stdout)
     assert pilotage.Policy.load(answer["policy"]).world == "cargo"
     assert answer["env_steps"] > 0 and answer["evaluation"]["episodes"] == 100
+
+
+@pytest.mark.parametrize("own_map", [False, True])
+def test_a_policy_gradient_run_is_judged_and_drawn_on_grids_of_other_sizes(own_map, tmp_path):
+    settings = {"algo.envs": 8, "algo.horizon": 8, "validation.episodes": 8}
+    if own_map:  # with a network for that one size
+        (file := tmp_path / "map.txt").write_text("0 0 0 0\n0 2 0 r\n0 0 0 r\n")
+        settings |= {"world.map": file, "algo.network": None}
+    options = {"steps": 1, "workers": 0, "test_episodes": 8, "out": tmp_path / "run"}
+    run = pilotage.train("cargo", "a2c", settings=settings, **options)
+    assert run["evaluation"]["episodes"] == (1 if own_map else 8)
+    assert (tmp_path / "run" / "policy.png").exists()

@@ -333,7 +333,7 @@ def test_reports_keep_apart_a_run_whose_settings_were_changed():
         train("Bright-v0", out=f"run{seed}", seed=seed, **{"algo.lr": lr})
         pilotage.resume(f"run{seed}", steps=1, settings={"algo.lr": 0.001})
     groups = group_runs([RunFolder.open(f"run{seed}") for seed in (0, 1)])
-    assert [group.label for group in groups][1:] == ["ppo, at first=[{'algo.lr': 1e-09}]"]
+    assert [group.label for group in groups][1:] == ["ppo, algo.lr at first=1e-09"]
 
 
 @pytest.mark.parametrize(
@@ -362,7 +362,9 @@ def test_a_run_from_before_images_were_standardised_goes_on_without():
     run = RunFolder.open("run")
     del run.record["values"]["algo.normalise_images"]
     run.update()
-    assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
+    more = pilotage.resume("run", steps=1, settings={"algo.lr": 1e-3})
+    assert more["env_steps"] > first["env_steps"]
+    assert "algo.normalise_images" not in RunFolder.open("run").record["values"]
 
 
 def test_reports_keep_such_a_run_with_newer_seeds():

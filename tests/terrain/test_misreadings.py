@@ -131,7 +131,9 @@ def test_a_picture_in_a_kml_file_is_no_closure(walk, closure, tmp_path):
     hours, sides = walk(avoid=file)["hours"], {"north": 80, "south": 0, "east": 0, "west": -170}
     box = "".join(f"<{side}>{degrees}</{side}>" for side, degrees in sides.items())
     picture = f"<GroundOverlay><LatLonBox>{box}</LatLonBox></GroundOverlay>"
-    file.write_text(file.read_text().replace("<Placemark", f"{picture}<Placemark"))
+    file.write_text(
+        file.read_text().replace("<Placemark", f"{picture}<!-- <GroundOverlay> --><Placemark")
+    )
     assert walk(avoid=file)["hours"] == hours
 
 
@@ -238,7 +240,8 @@ def test_heights_in_feet_are_not_taken_for_metres(write_raster):
     assert heights(old) == pytest.approx(feet * 0.3048)
     with pytest.raises(InputError, match="above any on Earth"):
         heights(write_raster(feet, "c.tif", place, "EPSG:32639"))
-    for unit, size_m in (("height (Feet)", 0.3048), ("cm", 0.01), ("mAOD", 1), ("n/a", 1)):
+    sizes_m = {"height (Feet)": 0.3048, "ftNAVD88": 0.3048, "cm": 0.01, "yards": 0.9144}
+    for unit, size_m in (sizes_m | dict.fromkeys(["mAOD", "n/a", "m (from ft)"], 1)).items():
         with rasterio.open(tagged := write_raster(feet // 2, "d.tif", place), "r+") as file:
             file.update_tags(1, Units=unit)
         assert heights(tagged) == pytest.approx(feet / 2 * size_m)

@@ -129,6 +129,22 @@ def test_training_has_room_for_a_detour_beyond_the_first_window(write_raster, tm
     assert route(**world, policy=run["policy"])["method"] == "policy"
 
 
+def test_a_table_is_evaluated_after_its_raster_has_moved(write_raster, tmp_path):
+    world = walled(write_raster, [(5, 0)])
+    run = pilotage.train("terrain", settings={"world": world}, workers=0, out=tmp_path / "run")
+    (tmp_path / "new").mkdir()
+    moved = world["dem"].move_into(tmp_path / "new")
+    figures = pilotage.evaluate("terrain", run["policy"], settings={"world.dem": moved})
+    assert figures["efficiency"] == run["evaluation"]["efficiency"]
+    with pytest.raises(InputError, match=r"needs world\.dem"):
+        pilotage.evaluate("terrain", run["policy"], settings={"world.dem": tmp_path / "other.tif"})
+
+
+def test_the_wide_view_names_the_network_that_it_needs(tmp_path):
+    with pytest.raises(InputError, match="WideScorer"):
+        pilotage.train("terrain", "ppo", None, {"world.wide_view": True}, workers=0, out=tmp_path)
+
+
 def test_a_table_of_the_first_window_goes_on_and_is_judged_by_the_true_optimum(
     write_raster, tmp_path, monkeypatch
 ):

@@ -15,13 +15,14 @@ from pilotage_envs.errors import InputError
 
 MAX_BYTES = 50 << 20
 VECTORS = (".geojson", ".json", ".gpx", ".shp", ".zip", ".gpkg", ".kml", ".kmz")
+_NO_MARKUP = rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|"
+"""The patterns that begin with it have no group where they match a comment or quoted text."""
 _KML_CONTAINER = re.compile(
-    rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)"
-    rb"|</?((?:\w+:)?(?:Folder|Document))\b[^<>]*(?<!/)>",
-    re.DOTALL,
+    _NO_MARKUP + rb"</?((?:\w+:)?(?:Folder|Document))\b[^<>]*(?<!/)>", re.DOTALL
 )
-"""With no group where it matches a comment or quoted text."""
-_KML_PICTURE = re.compile(rb"<((?:\w+:)?GroundOverlay)\b[^<>]*(?<!/)>.*?(?:</\1\s*>|\Z)", re.DOTALL)
+_KML_PICTURE = re.compile(
+    _NO_MARKUP + rb"<((?:\w+:)?GroundOverlay)\b[^<>]*(?<!/)>.*?(?:</\1\s*>|\Z)", re.DOTALL
+)
 _GPX_LINES = {"track_points": ["track_fid", "track_seg_id"], "route_points": ["route_fid"]}
 """Lines are made from their points, since GDAL's own are invalid where a track has just one."""
 
@@ -97,7 +98,7 @@ def _sources(path: Path) -> list[Any]:
 
 def _unfolded(text: bytes) -> bytes:
     """KML as one layer. GDAL makes a layer of each folder, which loses the order among them."""
-    text = _KML_PICTURE.sub(b"", text)  # which it would take for an area
+    text = _KML_PICTURE.sub(lambda found: b"" if found[1] else found[0], text)  # it is no area
     tags = [tag for tag in _KML_CONTAINER.finditer(text) if tag[1]]
     if len(tags) < 3:
         return text

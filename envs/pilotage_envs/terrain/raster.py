@@ -24,8 +24,9 @@ SAMPLE_PLACES = ((36.5300, -84.1700), (36.5000, -84.2050), (36.4850, -84.2308))
 USUAL_VOIDS = (-999_999, -99_999, -32_768, -32_767, -9999, -999, 32_767, 65_535, 99_999)
 MAX_HEIGHT_M = 1e7
 EARTHS_TOP_M = 9000
-_OTHER_LENGTH = re.compile(
-    r"\b((us )?survey f(oo|ee)?t|ftus|f(oo|ee)?t|[cdkm]m|(centi|deci|milli|kilo)met(er|re)s?)\b",
+_LENGTH = re.compile(
+    r"\b(((us )?survey )?f(oo|ee)?t(us)?|(yard|fathom)s?|inch(es)?|[cdkm]?m"
+    r"|(centi|deci|milli|kilo)?met(er|re)s?)(?=\b|n[ag]vd)",
     re.IGNORECASE,
 )
 
@@ -162,9 +163,9 @@ def _arcinfo_unit(files: list[str]) -> str | None:
 
 
 def _tagged_unit(file: Any) -> str | None:
-    """From the band's free text, where xarray writes it, if that names a length but the metre."""
+    """The first length that is named in the band's free text, where xarray writes it."""
     text = {key.lower(): text for key, text in file.tags(1).items()}.get("units", "")
-    found = _OTHER_LENGTH.search(text.replace("_", " "))
+    found = _LENGTH.search(text.replace("_", " "))
     return found and found[0]
 
 
