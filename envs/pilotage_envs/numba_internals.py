@@ -24,11 +24,6 @@ class QuickCache(FunctionCache):
 
 
 class _Whole(JITCodeLibrary):
-    """Optimised once, when all its parts are in."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _finalize_specific(self) -> None:
         """A part that prints needs the Python environment that it could not note for itself."""
         super()._finalize_specific()
@@ -37,11 +32,11 @@ class _Whole(JITCodeLibrary):
                 self._codegen.set_env(variable.name, environment)
 
 
-class _Part(_Whole):
-    """Only ever merged into its callers, so it gets no machine code of its own."""
+class _Part(JITCodeLibrary):
+    """Only ever merged into its callers, so it gets no machine code of its own.
 
-    def _optimize_final_module(self) -> None:
-        pass
+    It is still optimised by itself: without that, the worlds step up to 4% slower.
+    """
 
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
