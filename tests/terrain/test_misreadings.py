@@ -314,3 +314,13 @@ def test_only_a_field_that_says_order_sorts_the_points(tmp_path):
     layer.to_file(tmp_path / "a.geojson")
     for file in (table, tmp_path / "a.geojson"):
         assert read_points(file, EARTH) == pytest.approx(STOPS[::-1])
+
+
+@pytest.mark.parametrize(("rows_off", "notes"), [(1, 0), (2, 1)])
+def test_a_short_trail_that_begins_in_the_next_cell_is_the_same_journey(
+    write_raster, tmp_path, rows_off, notes
+):
+    (trail := tmp_path / "trail.csv").write_text(f"x,y\n15,{985 - 10 * rows_off}\n75,985\n")
+    options = {"places": [(985, 15), (985, 75)], "method": "optimal", "truth": trail}
+    found = route(write_raster(np.zeros((9, 9))), **options)
+    assert sum("another journey" in note for note in found["notes"]) == notes
