@@ -14,11 +14,12 @@ OPSET = 17
 
 
 def _cast(graph: onnx.GraphProto, kind: int) -> onnx.GraphProto:
-    """Torch exports no unsigned number of over 8 bits."""
+    if graph.output[0].type.tensor_type.elem_type == kind:
+        return graph
     graph = copy.deepcopy(graph)
     action = graph.output[0]
-    graph.node.append(onnx.helper.make_node("Cast", [action.name], ["unsigned"], to=kind))
-    action.name, action.type.tensor_type.elem_type = "unsigned", kind
+    graph.node.append(onnx.helper.make_node("Cast", [action.name], ["typed"], to=kind))
+    action.name, action.type.tensor_type.elem_type = "typed", kind
     return graph
 
 
@@ -32,8 +33,8 @@ def policy_file(
 
     `spaces`, of observations and of actions, are for a world whose settings do not tell them.
     """
-    if spaces and (kind := spaces[1].dtype).kind == "u":
-        graph = _cast(graph, onnx.helper.np_dtype_to_tensor_dtype(kind))
+    if spaces:
+        graph = _cast(graph, onnx.helper.np_dtype_to_tensor_dtype(spaces[1].dtype))
     model = onnx.helper.make_model_gen_version(
         graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], producer_name="pilotage"
     )

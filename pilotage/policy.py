@@ -119,6 +119,11 @@ class Policy:
         actions = self._session.run(None, {"observation": batch})[0]
         return actions[0] if single else actions
 
+    @property
+    def takes_any_size(self) -> bool:
+        """Whether its observations may be grids of other sizes than it was trained on."""
+        return not all(isinstance(size, int) for size in self._shape)
+
     def _takes(self, shape: tuple[int, ...]) -> bool:
         """Whether `shape` fits, given that a named dimension takes any size."""
         return len(shape) == len(self._shape) and all(

@@ -61,6 +61,7 @@ class ActionMap:
         return self._typed(scaled.round() if self.whole else scaled).reshape(-1, *self.shape)
 
     def _typed(self, actions: Tensor) -> Tensor:
+        """Torch exports no unsigned number of over 8 bits, so `policy_file` casts to those."""
         unexportable = self.dtype.kind == "u" and self.dtype.itemsize > 1
         return actions.to(getattr(torch, "int64" if unexportable else self.dtype.name))
 

@@ -1,7 +1,9 @@
 """Where a policy stands between the greedy baseline and the shortest plans."""
 
 import functools
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +17,6 @@ from pilotage_envs.cargo.generator import generate
 from pilotage_envs.cargo.maps import CargoMap, designed_maps
 from pilotage_envs.cargo.optimum import shortest_plan
 from pilotage_envs.cargo.settings import CargoSettings
-from pilotage_envs.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,25 +70,26 @@ def _solved_maps(task: CargoSettings, cases: Cases) -> tuple[list[CargoMap], lis
 
 
 def draw(policy: Policy, settings: CargoSettings) -> Figure:
-    """The ten designed maps, each above the position in which the policy leaves it."""
+    """Each map above the position in which the policy leaves it: the ten designed ones, or those
+    of its own task if it takes only their size."""
     from matplotlib.figure import Figure
 
     from pilotage_envs.cargo.plans import positions
     from pilotage_envs.cargo.viewer import picture
 
-    try:
-        games = play(policy.act, maps := designed_maps(), settings)
-    except InputError:  # its network takes one size of grid
+    maps = designed_maps()
+    if not policy.takes_any_size:
         maps = _solved_maps(_task_of(settings), Cases("validation", len(maps)))[0]
-        games = play(policy.act, maps, settings)
-    figure = Figure(figsize=(10, 8), layout="constrained")
-    panels = figure.subplots(4, 5).reshape(2, 2, 5).swapaxes(1, 2).reshape(-1, 2)
+    games, across = play(policy.act, maps, settings), min(len(maps), 5)
+    down = math.ceil(len(maps) / across)
+    figure = Figure(figsize=(max(2 * across, 4), max(4 * down, 8)), layout="constrained")
+    panels = figure.subplots(2 * down, across).reshape(down, 2, -1).swapaxes(1, 2).reshape(-1, 2)
     for axes in panels.flat:
         axes.set_axis_off()
     for chart, game, pair in zip(maps, games, panels[: len(maps)], strict=True):
         states = list(positions(chart, game.plan))
         outcome = f"{len(game.plan)} moves" if game.won else "failed"
-        titles = chart.name, f"{outcome}; optimum {len(shortest_plan(chart))}"
+        titles = Path(chart.name).name, f"{outcome}; optimum {len(shortest_plan(chart))}"
         for axes, cells, title in zip(pair, (states[0], states[-1]), titles, strict=True):
             axes.imshow(picture(chart, cells))
             axes.set_title(title, fontsize=10)

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import pilotage
+from pilotage.cargo.judge import draw
 from pilotage.cargo.solving import solve
 from pilotage_envs.cargo.maps import designed_maps
 from pilotage_envs.cargo.plans import is_valid
+from pilotage_envs.cargo.settings import CargoSettings
 
 pytestmark = pytest.mark.slow
 
@@ -52,3 +54,6 @@ def test_a_policy_gradient_run_is_judged_and_drawn_on_grids_of_other_sizes(own_m
     run = pilotage.train("cargo", "a2c", settings=settings, **options)
     assert run["evaluation"]["episodes"] == (1 if own_map else 8)
     assert (tmp_path / "run" / "policy.png").exists()
+    world = CargoSettings(map=settings.get("world.map"))
+    titles = [axes.get_title() for axes in draw(pilotage.Policy.load(run["policy"]), world).axes]
+    assert len(titles) == (2 if own_map else 20) and (titles[0] == "map.txt") == own_map
