@@ -92,6 +92,19 @@ def test_a_load_of_equal_pallets():
         shortest_plan(pallets(6, (15, 8)))
 
 
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_twins_that_queue_into_a_long_aisle_find_their_furthest_berths(length):
+    row = [*np.repeat(np.arange(1, 13), length), *[TARGET] * 80]
+    assert len(shortest_plan(CargoMap(np.array([row])))) == 12 * 12 * length
+
+
+def test_a_hundred_twins_on_a_wide_floor_need_no_long_search():
+    grid = np.zeros((100, 100), int)
+    grid[50:, 50:], grid[:10, :10] = TARGET, np.arange(1, 101).reshape(10, 10)
+    nearest = np.sort(np.indices((50, 50)).sum(axis=0).ravel())[:100]
+    assert len(shortest_plan(CargoMap(grid))) == (100 + nearest).sum() - 100 * 9
+
+
 def test_both_searches_agree(monkeypatch):
     charts = generate(CargoSettings(sides=(10, 14), cargos=(5, 8), cells=(1, 3)), 15, seed=0)
     lengths = [len(shortest_plan(chart)) for chart in charts]

@@ -71,7 +71,7 @@ class _Search:
             )
         (top, left), (bottom, right) = spots.min(axis=0), spots.max(axis=0) + 1
         target, flat = chart.target[top:bottom, left:right], (right - left, 1)
-        places, shifts, detours, runs = [], [], [], []
+        places, shifts, detours, runs, extents = [], [], [], [], []
         self._by_shape: dict[tuple[int, ...], list[int]] = {}
         for turn, cargo in enumerate(chart.ids):
             cells = chart.cells(cargo)
@@ -81,6 +81,7 @@ class _Search:
                     f"{chart.name} has no solution: cargo {cargo} fits nowhere inside the target."
                 )
             places.append(berths @ flat)
+            extents.append(np.ptp(cells, axis=0) + 1)
             shifts.append(berths - (corner - (top, left)))
             moves = np.abs(shifts[-1]).sum(axis=1)
             detours.append(moves - moves.min())
@@ -99,7 +100,8 @@ class _Search:
         self.shifts = np.concatenate(shifts)
         self.worst = sum(int(own.max()) for own in detours)
         self.root_prices = np.zeros(target.size)
-        self.has_twins = twins.is_suited(len(places), len(self._by_shape), len(self.shifts))
+        self._choices = np.minimum(twins.berths_needed(np.array(extents)), np.diff(self.firsts))
+        self.has_twins = twins.is_suited(len(places), len(self._by_shape), self._choices.sum())
 
     def plan(self, picks: Array | None) -> list[Move]:
         if picks is None:
@@ -120,7 +122,7 @@ class _Search:
         for offsets, turns in self._by_shape.items():
             covers = packing.place[packing.cargo == turns[0], None] + offsets
             moves = packing.moves[firsts[turns, None] + np.arange(len(covers))]
-            shapes.append(twins.Shape(turns, covers, moves))
+            shapes.append(twins.Shape(turns, covers, moves, self._choices[turns[0]]))
         own, proved = twins.best_berths(shapes, len(self.root_prices), self.time_limit_s)
         picks = None if own is None else firsts + own
         if not proved:

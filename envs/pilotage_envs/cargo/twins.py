@@ -21,6 +21,15 @@ class Shape(NamedTuple):
     """(berth, cell): the cells of a flat grid that each berth covers."""
     moves: Array
     """(cargo, berth)"""
+    choices: int
+    """How many of its nearest berths a cargo may need."""
+
+
+def berths_needed(extents: Array) -> Array:
+    """For cargos whose boxes have these heights and widths: one more berth than the others can be
+    in the way of. One of that many is free, so no best plan needs a further one."""
+    in_the_way = (extents[:, None] + extents - 1).prod(axis=2)
+    return in_the_way.sum(axis=1) - in_the_way.diagonal() + 1
 
 
 def is_suited(cargos: int, shapes: int, choices: int) -> bool:
@@ -33,7 +42,7 @@ def best_berths(
     """Each cargo's berth among its own, or None, and whether that is proved to be the best."""
     from scipy import optimize, sparse
 
-    # For each shape: whether each berth is filled, and then each cargo's share of each berth.
+    # For each shape: whether each berth is filled, and then each cargo's share of each of its choices.
     parts = zip(*(_part(shape, area) for shape in shapes), strict=True)
     costs, whole, covering, sharing, totals = parts
     total = np.concatenate(totals)
@@ -58,14 +67,15 @@ def _part(shape: Shape, area: int) -> tuple[Any, ...]:
     from scipy import sparse
 
     cargos, berths = shape.moves.shape
-    costs = np.concatenate([np.zeros(berths), shape.moves.ravel()])
+    nearest = shape.moves.argsort(axis=1, kind="stable")[:, : shape.choices]
+    costs = np.append(np.zeros(berths), np.take_along_axis(shape.moves, nearest, axis=1))
     places = shape.covers.ravel(), np.repeat(np.arange(berths), shape.covers.shape[1])
     covering = sparse.coo_array((np.ones(shape.covers.size), places), shape=(area, len(costs)))
-    each_berth, each_cargo = sparse.eye_array(berths), sparse.eye_array(cargos)
+    each_berth, each_cargo = sparse.eye_array(berths, format="csc"), sparse.eye_array(cargos)
     sharing = sparse.block_array(
         [
-            [-each_berth, sparse.hstack([each_berth] * cargos)],
-            [None, sparse.kron(each_cargo, sparse.coo_array(np.ones((1, berths))))],
+            [-each_berth, each_berth[:, nearest.ravel()]],
+            [None, sparse.kron(each_cargo, sparse.coo_array(np.ones((1, shape.choices))))],
         ]
     )
     totals = np.repeat([0, 1], [berths, cargos])
