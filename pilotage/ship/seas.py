@@ -1,5 +1,6 @@
 """The weather that a navigator sails in: a calm, a simulation or forecast files."""
 
+import functools
 import math
 import os
 import re
@@ -32,6 +33,7 @@ def moment(hour: float) -> datetime:
     return _EPOCH + timedelta(seconds=round(3600 * hour))
 
 
+@functools.lru_cache(maxsize=1)  # each heading's note gives the same
 def clock_time(hour: float) -> str:
     return f"{moment(hour):%Y-%m-%d %H:%M}"
 

@@ -42,7 +42,7 @@ def best_berths(
     """Each cargo's berth among its own, or None, and whether that is proved to be the best."""
     from scipy import optimize, sparse
 
-    # For each shape: whether each berth is filled, and then each cargo's share of each of its choices.
+    # For each shape: whether each berth is filled, and then each cargo's share of each choice.
     parts = zip(*(_part(shape, area) for shape in shapes), strict=True)
     costs, whole, covering, sharing, totals = parts
     total = np.concatenate(totals)

@@ -26,7 +26,6 @@ from pilotage_envs.ship.wayfinding import (
     Way,
     first_waypoints,
     first_with_a_way,
-    new_scratch,
 )
 from pilotage_envs.store import read_only, stored
 
@@ -44,6 +43,7 @@ class Chart:
         self.corners = pretyped(
             Corners._make(arrays[f"corners_{name}"] for name in Corners._fields)
         )
+        self._most_seen = int(np.diff(self.corners.first).max())
         self.mask = arrays["mask"]
         """A bit for each cell that has land, `MASK_PER_DEG` to a degree from 90°S and 180°W.
 
@@ -105,6 +105,10 @@ class Chart:
             return ~shapely.contains_xy(self.outline, *lon_lat(points))
         return ~shapely.contains_xy(self.outline, *np.moveaxis(to_lon_lat(points), -1, 0))
 
+    def new_scratch(self) -> Array:
+        """Two rows, with room in each for the goal and the corners of any one cell."""
+        return np.empty((2, self._most_seen + 1), np.int64)
+
     def way_to(self, goal: Array | Vector, most_nm: float = math.inf) -> Way:
         """Signposts to `goal` from the corners within `most_nm`. All take some milliseconds."""
         signposts = np.empty(len(self.corners.points), SIGNPOST)
@@ -118,7 +122,7 @@ class Chart:
         They are `NO_WAY` and infinite if there is no way shorter than `most_nm`.
         """
         found = np.empty(len(points), np.int64), np.empty(len(points))
-        points, scratch = np.array(points, float, order="C"), new_scratch(self.corners)
+        points, scratch = np.array(points, float, order="C"), self.new_scratch()
         first_waypoints(self.coast, self.corners, way, points, most_nm, scratch, *found)
         return found
 
@@ -127,7 +131,7 @@ class Chart:
 
     def first_with_a_way(self, way: Way, points: Array) -> int:
         """The number of the first point that has a way to the goal, or `len(points)`."""
-        return first_with_a_way(self.coast, self.corners, way, points, new_scratch(self.corners))
+        return first_with_a_way(self.coast, self.corners, way, points, self.new_scratch())
 
     def shore_near(self, centre: Vector, reach_nm: float) -> Array:
         """The nearest point of each arc of the shoreline within `reach_nm`, the nearest first."""
@@ -138,7 +142,7 @@ class Chart:
         """Where another chart's shoreline is nearer to the goal by water than on either side, and
         how near: the nearest first, up to `most_nm`."""
         arcs, points, nm = arcs_near(other.shoreline, way.goal, most_nm)
-        scratch = new_scratch(self.corners)[0], np.empty_like(arcs)
+        scratch = self.new_scratch()[0], np.empty_like(arcs)
         exits(self.coast, self.corners, way, other.shoreline, arcs, most_nm, *scratch, points, nm)
         order = nm.argsort()[: np.count_nonzero(nm < most_nm)]
         return points.take(order, axis=0), nm[order]

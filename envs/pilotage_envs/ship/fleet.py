@@ -43,7 +43,7 @@ from pilotage_envs.ship.scout import CELLS, load_ahead, scout
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import put, row, vector
 from pilotage_envs.ship.trials import try_tracks
-from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way, new_scratch
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way
 from pilotage_envs.ship.weather import Weather, in_blocks
 from pilotage_envs.store import in_huge_pages
 
@@ -73,7 +73,7 @@ class Fleet:
         self.ships["fuel_weight"] = settings.fuel_weight
         self.observations = np.zeros((count, observation_size(settings.lookout)), np.float32)
         signposts = np.zeros((goals, len(chart.corners.points)), SIGNPOST)
-        scratch = new_scratch(chart.corners)
+        scratch = chart.new_scratch()
         self.ocean = pretyped(Ocean(chart.coast, chart.corners, weather, signposts, scratch))
         self._goals = np.zeros((goals, 3))
         self._fan = pretyped(make_fan(settings, chart.mask))

@@ -110,10 +110,6 @@ def first_waypoint(
     return NO_WAY
 
 
-def new_scratch(corners: Corners) -> Array:
-    return np.empty((2, len(corners.points) + 1), np.int64)
-
-
 @inlined
 def next_waypoint(
     coast: Coast,
