@@ -2,12 +2,12 @@
 
 import argparse
 import contextlib
+import ctypes
 import io
 import itertools
 import json
 import multiprocessing
 import os
-import shlex
 import signal
 import threading
 import time
@@ -22,7 +22,7 @@ from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
 from pilotage.remote.storage import Mirror
-from pilotage.runs.console import watching
+from pilotage.runs.console import Watch, watching
 from pilotage.study import search_options
 from pilotage_envs.files import write_whole
 
@@ -87,7 +87,7 @@ class Comparison:
 
     def train(self, arms: Mapping[str, Arm]) -> None:
         """Train each arm on each seed, into `runs`. An arm's name is that of its folders."""
-        from pilotage.runs.orders import record
+        from pilotage.runs.orders import record, resumable
 
         self.check(new := {name: arm for name, arm in arms.items() if name not in self.runs})
         orders = {
@@ -98,7 +98,8 @@ class Comparison:
         record(self.out, orders)
         self._publish()
         storage = self._mirror.uri if self._mirror else self._options.get("storage")
-        done = self._fulfil({name: {**o, "storage": storage} for name, o in orders.items()})
+        with resumable(self.out):
+            done = self._fulfil({name: {**o, "storage": storage} for name, o in orders.items()})
         self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
         self.arms |= new
 
@@ -118,9 +119,11 @@ class Comparison:
         if any(self._options.get(key) for key in _SPREAD):
             return {name: _train(self.out / name, order) for name, order in orders.items()}
         context = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(startup.local_cpus(), context, _serve)
+        halt = context.RawValue(ctypes.c_bool, False)
+        pool = ProcessPoolExecutor(startup.local_cpus(), context, _serve, (halt,))
         with watching() as watch, contextlib.ExitStack() as stack:
             stack.callback(pool.shutdown, cancel_futures=True)
+            stack.callback(setattr, halt, "value", True)  # some runs are past cancelling
             futures = {n: pool.submit(_train_quietly, self.out / n, o) for n, o in orders.items()}
             while not watch.interrupted:
                 done, left = wait(futures.values(), 0.5)
@@ -128,8 +131,7 @@ class Comparison:
                 watch.show("training", len(done) / max(len(orders), 1), f"{len(left)} runs to go")
                 if not left:
                     return ended
-        out = shlex.quote(str(self.out))
-        raise KeyboardInterrupt(f"Stopped. Go on with the same command and --out {out}")
+        raise KeyboardInterrupt
 
     def measure(self, figures: Callable[[Any, Any], Mapping[str, Any]]) -> None:
         """Add more figures to each run's evaluation, from its policy and its world's settings."""
@@ -161,7 +163,8 @@ class Comparison:
 
     def answer(self, keys: Sequence[str], chosen: Run | None = None, **more: Any) -> Answer:
         """The table of `rows`, and a report. The JSON also describes `chosen`, or the first run."""
-        rows, report = self.rows(keys), pilotage.report(self.out)["report"]
+        own = sorted(run["run"] for run in itertools.chain(*self.runs.values()))
+        rows, report = self.rows(keys), pilotage.report(own, self.out / "report.html")["report"]
         head = ["", keys[0], "95%", "against", "gain", "95%", *keys[1:]]
         names = ["arm", keys[0], f"{keys[0]}_interval", "against", "gain", "gain_interval"]
         lines = [[shown(row[name]) for name in (*names, *keys[1:])] for row in rows]
@@ -172,9 +175,10 @@ class Comparison:
         return Answer(data, f"{table([head, *lines])}\nReport: {report}")
 
 
-def _serve() -> None:
-    """Set up a process of the pool: deaf between runs, as a run listens for itself, and ending
-    with the study, however that ends."""
+def _serve(halt: Any) -> None:
+    """Set up a process of the pool: its run stops when the study says, and it ends with the study,
+    however that ends. A broken pool ends it by SIGTERM."""
+    Watch.halt = halt
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -193,5 +197,7 @@ def _train(folder: Path, order: dict[str, Any]) -> Run:
 
 
 def _train_quietly(folder: Path, order: dict[str, Any]) -> Run:
+    if Watch.halt.value:
+        raise KeyboardInterrupt
     with contextlib.redirect_stderr(io.StringIO()):
         return _train(folder, {**order, "workers": 0})

@@ -83,6 +83,10 @@ class Job:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return _arriving, (self.folder,), fields
 
+    @property
+    def last_stage(self) -> int:
+        return getattr(self.world, "stage", 0) if self.recipe.stages > 1 else 0
+
     def at_stage(self, stage: int | None) -> Any:
         """The world's settings at a stage of its curriculum."""
         return self.world if stage is None else self.world.model_copy(update={"stage": stage})

@@ -10,7 +10,7 @@ from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import auto_init_hook, node, ray_constants, services, state, worker
+from ray._private import auto_init_hook, node, ray_constants, services, worker
 from ray._private.utils import get_num_cpus
 from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
 
@@ -28,12 +28,6 @@ _PRESTART = "--num_prestart_python_workers="
 
 def container_cpus() -> int:
     return get_num_cpus(override_docker_cpu_warning=True)
-
-
-def most_resources() -> dict[str, int]:
-    """What the cluster has, or can have once its autoscaler has added every node that it may."""
-    now, most = ray.cluster_resources(), state.state.get_max_resources_from_cluster_config() or {}
-    return {kind: int(max(now.get(kind, 0), most.get(kind, 0))) for kind in ("CPU", "GPU")}
 
 
 def apply_environment(loopback: bool) -> None:

@@ -5,22 +5,27 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pilotage.remote import autoscaler
 from pilotage.remote.parcel import ON_WORKER
 from pilotage_envs.errors import InputError
 
 OBJECT_STORE_BYTES = 512 << 20
+_JOINING_S = 60.0
+"""How long to wait for the first CPU of a cluster that cannot start one on demand."""
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call must fail, not start an open Ray of its own
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
+    "TRAIN_PLACEMENT_GROUP_TIMEOUT_S": "3600",  # the learners' nodes may have to boot and install
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
@@ -75,7 +80,7 @@ def ray_running(
     from pilotage import ray_internals
 
     if ray.is_initialized():  # the caller's own Ray
-        yield _enough(ray_internals.most_resources(), cpus, gpus)
+        yield _enough(_most_resources(), cpus, gpus)
         return
     quiet = {"log_to_driver": False, "logging_level": logging.CRITICAL}
     on_termination = signal.getsignal(signal.SIGTERM)
@@ -104,9 +109,23 @@ def ray_running(
                 raise InputError(f"No Ray cluster answers at {address}.") from error
         if callable(on_termination) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_termination)  # Ray's own exits at once
-        yield _enough(ray_internals.most_resources(), cpus, gpus)
+        yield _enough(_most_resources() if address else ray.cluster_resources(), cpus, gpus)
     finally:
         ray.shutdown()
+
+
+def _most_resources() -> dict[str, float]:
+    """What the cluster has, or can have once its autoscaler has added every node that it may."""
+    import ray
+
+    config = autoscaler.running_config(ray.get_runtime_context().gcs_address)
+    most = {kind: autoscaler.ceiling(config, kind) if config else 0 for kind in ("CPU", "GPU")}
+    deadline = time.monotonic() + _JOINING_S
+    while not ((now := ray.cluster_resources()).get("CPU") or most["CPU"]):
+        if time.monotonic() > deadline:
+            raise InputError("The cluster has no CPUs. Try again when `ray status` lists a worker.")
+        time.sleep(0.5)
+    return {kind: max(now.get(kind, 0), most[kind]) for kind in most}
 
 
 def local_gpus() -> int:
@@ -119,7 +138,7 @@ def require_local(cpus: int, gpus: int) -> None:
     _enough({"CPU": local_cpus(), "GPU": local_gpus() if gpus else 0}, cpus, gpus)
 
 
-def _enough(have: dict[str, int], cpus: int, gpus: int) -> int:
+def _enough(have: dict[str, float], cpus: int, gpus: int) -> int:
     """Ray would wait for ever for what is not there."""
     for kind, wanted in (("CPU", cpus), ("GPU", gpus)):
         if wanted > have.get(kind, 0):

@@ -31,6 +31,11 @@ SMOKE = {"steps": 150_000, "settings": {"search.trials": 2, "search.share": 0.6}
 def study(arguments: argparse.Namespace) -> Answer:
     options = search_options(arguments, USUAL, SMOKE)
     folder = Path(options.pop("out", time.strftime("runs/ascent-bandit-%Y%m%d-%H%M%S")))
+    with orders.resumable(folder):
+        return compare(arguments, options, folder)
+
+
+def compare(arguments: argparse.Namespace, options: dict[str, Any], folder: Path) -> Answer:
     found = orders.search(folder, {**options, "world": "ascent", "algo": "bandit"})
     steps, seeds = (50_000, 2) if arguments.smoke else (STEPS, SEEDS)
     mission = pilotage.Policy.load(found["policy"]).settings

@@ -40,11 +40,12 @@ def study(arguments: argparse.Namespace) -> Answer:
     options, more = search_options(arguments, USUAL, SMOKE), {}
     presets = [options["preset"]] if "preset" in options else RECIPE.presets
     shaped = {name: Arm(preset=name) for name in presets if name != "stock"}
+    unshaped = {key: 0 for key in options["settings"] if key.startswith("world.reward.")}
 
     def arms(algo: str, names: Iterable[str]) -> dict[str, Arm]:
         stock = f"{algo}-stock"
         others = {f"{algo}-{n}": shaped[n]._replace(algo=algo, against=stock) for n in names}
-        return {stock: Arm(algo=algo, preset="stock"), **others}
+        return {stock: Arm(unshaped, algo, "stock"), **others}
 
     def validated(name: str) -> float:
         return mean(run["validation_score"] for run in runs.runs[f"ppo-{name}"])
@@ -53,7 +54,8 @@ def study(arguments: argparse.Namespace) -> Answer:
     runs.train(arms("ppo", shaped))
     if "search.trials" in options["settings"]:
         options["seed"] += arguments.seeds  # not one of those that it is then compared on
-        more["searched"] = search_weights(options, Path(f"{runs.out}-search"))
+        with orders.resumable(runs.out):
+            more["searched"] = search_weights(options, Path(f"{runs.out}-search"))
         shaped["searched"] = Arm(more["searched"], preset="clean")
         runs.train(arms("ppo", shaped))
     best = max(shaped, key=validated, default="stock")

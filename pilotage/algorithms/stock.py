@@ -89,6 +89,8 @@ class StockTrainer(Trainer):
     def check(cls, job: Job) -> None:
         from pilotage.algorithms.modules import ActionMap
 
+        if job.curriculum.start is not None and job.curriculum.start < job.last_stage:
+            raise InputError(f"{job.algo_name} follows no curriculum. Use ppo, a2c or dqn.")
         observation, action = spaces_of(job)
         if not (isinstance(observation, spaces.Box) and len(observation.shape) == 1):
             raise InputError(f"{job.algo_name} needs vector observations. Use ppo or dqn.")
@@ -112,7 +114,8 @@ class StockTrainer(Trainer):
             sampled.get("num_env_steps_sampled_lifetime", self._steps),
         )
         names = {"episodes/return": "episode_return_mean", "episodes/length": "episode_len_mean"}
-        curves = {ours: float(sampled[key]) for ours, key in names.items() if key in sampled}
+        means = {ours: float(sampled.get(key, np.nan)) for ours, key in names.items()}
+        curves = {name: mean for name, mean in means.items() if not np.isnan(mean)}
         return {**curves, "env_steps": self._steps - before}
 
     def graph(self) -> onnx.GraphProto:

@@ -22,7 +22,7 @@ def register(subparsers: Any) -> None:
     resume.add_argument("run", metavar="RUN", help="the run's folder, here or in storage")
     _add_budget(resume, " more")
     _add_placement(resume)
-    _add_set(resume, "how it learns from here on, such as algo.lr=1e-4")
+    _add_set(resume, "how it learns from here on, such as algo.entropy=0")
 
     evaluate = add_command(subparsers, "evaluate", "Judge a policy on test cases.", _evaluate)
     evaluate.add_argument("world", metavar="WORLD", help=_WORLD)

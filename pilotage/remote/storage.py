@@ -1,6 +1,8 @@
 """A copy of a run's folder in storage that outlives the cluster, such as S3."""
 
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -40,7 +42,12 @@ class Mirror:
         if not storage or storage == NOWHERE:
             return None
         base, mark, query = storage.partition("?")
-        return cls(f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}")
+        return cls(f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}").unless_at(folder)
+
+    def unless_at(self, folder: Path) -> Mirror | None:
+        """A folder that is itself in the storage needs no copy."""
+        local = self._system.type_name == "local"
+        return None if local and Path(self._root).resolve() == folder.resolve() else self
 
     @classmethod
     def claim(cls, storage: str | None, folder: Path, own: str | None = None) -> Mirror | None:
@@ -84,15 +91,25 @@ class Mirror:
                     stream.write(content)
             self._sent[name] = stamp
             self.files.add(name)
-        pruned = [n for n in self.files - set(here) if n.startswith(("checkpoints/", ".tune/"))]
+        gone = [name for name in self.files - set(here) if PurePosixPath(name).full_match(pattern)]
+        pruned = [name for name in gone if name.startswith(("checkpoints/", ".tune/"))]
         for name in sorted(pruned, key=lambda name: -_rank(PurePosixPath(name).name)):
-            self._system.delete_file(f"{self._root}/{name}")
+            with suppress(FileNotFoundError):
+                self._system.delete_file(f"{self._root}/{name}")
             self.files.remove(name)
 
-    def pull(self, folder: Path, names: Iterable[str] | None = None) -> None:
-        """Fetch some files, or all."""
-        wanted = self.files if names is None else names
-        for name in sorted(wanted, key=lambda name: _rank(PurePosixPath(name).name)):
+    def fetch(self, folder: Path) -> None:
+        """Make `folder` of all the files. It appears whole or not at all."""
+        draft = folder.absolute().with_name(f".{folder.absolute().name}.draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            self.pull(draft, self.files)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def pull(self, folder: Path, names: Iterable[str]) -> None:
+        for name in sorted(names, key=lambda name: _rank(PurePosixPath(name).name)):
             if ".." not in PurePosixPath(name).parts:
                 write_whole(folder / name, self.read(name))
                 status = (folder / name).stat()

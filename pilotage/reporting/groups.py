@@ -49,8 +49,13 @@ class Group:
         return found
 
     @property
-    def references(self) -> list[str]:
-        return list(self.evaluations[0].get("references", {})) if self.evaluations else []
+    def columns(self) -> list[str]:
+        return list(self.final())
+
+    @property
+    def references(self) -> dict[str, dict[str, dict[str, Any]]]:
+        names = self.evaluations[0].get("references", {}) if self.evaluations else {}
+        return {name: self.final(name) for name in names}
 
     @property
     def pictured(self) -> RunFolder | None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, ClassVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -15,10 +16,17 @@ _LOG_EVERY_S = 15.0
 class Watch:
     """Shows progress on standard error, and notes a request to stop."""
 
+    halt: ClassVar[Any] = None
+    """In a process that works for another, a flag that they share. It then heeds no signal."""
+
     def __init__(self, bar: Progress) -> None:
-        self.interrupted = False
+        self.signalled = False
         self._bar, self._task = bar, bar.add_task("starting", total=None, note="")
         self._logged = ("", 0.0)
+
+    @property
+    def interrupted(self) -> bool:
+        return self.signalled if self.halt is None else self.halt.value
 
     def show(self, phase: str, share: float | None = None, note: str = "") -> None:
         total = None if share is None else 1
@@ -30,9 +38,9 @@ class Watch:
             self._bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
     def _interrupt(self, *_: object) -> None:
-        if self.interrupted:
+        if self.signalled:
             raise KeyboardInterrupt
-        self.interrupted = True
+        self.signalled = True
 
 
 @contextmanager
@@ -45,7 +53,7 @@ def watching() -> Iterator[Watch]:
     bar = Progress(*columns, console=console, **options)  # type: ignore[arg-type]
     watch = Watch(bar)
     main = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if main else ()
+    signals = (signal.SIGINT, signal.SIGTERM) if main and Watch.halt is None else ()
     before = {number: signal.signal(number, watch._interrupt) for number in signals}
     try:
         if not bar.disable:

@@ -125,18 +125,16 @@ class RunFolder:
                 raise InputError(f"{mirror.uri} is not a run's folder: it has no run.json.")
             if place.exists():
                 raise InputError(f"{place} is here already. Resume that, or move it away.")
-            mirror.pull(place)
+            mirror.fetch(place)
         run = cls.open(place)
         own = mirror.uri if mirror else run.record.get("storage")
         if storage:
             mirror = Mirror.claim(storage, run.path, own)
         elif own and not mirror:
             try:
-                mirror = Mirror(own)
+                mirror = Mirror(own).unless_at(run.path)
             except InputError as error:
                 raise InputError(f"{error} To do without it, add --storage {NOWHERE}.") from error
-        if mirror and Path(mirror.uri).resolve() == run.path.resolve():  # this is the copy itself
-            mirror = None
         if mirror and run._is_behind(mirror):
             raise InputError(
                 f"{mirror.uri} has trained further than {run.path}, and would be overwritten."

@@ -1,15 +1,21 @@
 """A study's orders: the keywords of each run, kept so that the same command takes it up again."""
 
+import functools
+import hashlib
 import json
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pilotage.config import flatten, moved_files
+from pilotage.remote.parcel import files_in
 from pilotage.remote.storage import Mirror
 from pilotage.runs import verbs
 from pilotage.runs.folder import ORDERS, RunFolder
-from pilotage_envs.errors import InputError
+from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import write_whole
 
 Order = dict[str, Any]
@@ -32,7 +38,9 @@ def _recorded(study: Path) -> dict[str, Order]:
 
 def fetch(study: Path, mirror: Mirror) -> None:
     """Add to a study's folder the orders and the runs that only its copy has."""
-    if ORDERS in mirror.files:
+    if mirror.files:
+        if ORDERS not in mirror.files or "run.json" in mirror.files:
+            raise InputError(f"{mirror.uri} is in use. Choose another --out.")
         orders = json.loads(mirror.read(ORDERS)) | _recorded(study)
         write_whole(study / ORDERS, json.dumps(orders, indent=1))
         here = tuple(f"{file.parent.name}/" for file in study.glob("*/run.json"))
@@ -40,15 +48,55 @@ def fetch(study: Path, mirror: Mirror) -> None:
         mirror.pull(study, [name for name in others if not (study / name).exists()])
 
 
+@functools.cache
+def _digest(file: Path, changed_ns: int) -> str:
+    with file.open("rb") as stream:
+        return f"{file.name} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+
+
+def _inputs(order: Order) -> dict[str, list[str]]:
+    """For each setting that names files, their names and contents."""
+    settings = flatten(order.get("settings") or {})
+    named = {key: list(map(Path, files_in([value]))) for key, value in settings.items()}
+    return {
+        key: [_digest(file.absolute(), file.stat().st_mtime_ns) for file in files]
+        for key, files in named.items()
+        if files
+    }
+
+
+def _are_alike(stored: Order, order: Order) -> bool:
+    """Input files may move, but not change. A stored order may know only where they were."""
+
+    def essence(one: Order) -> Order:
+        inputs = one["inputs"] if "inputs" in stored else {}
+        settings = flatten(one.get("settings") or {}) | inputs
+        return {**one, "settings": settings, "inputs": None, "storage": None}
+
+    return essence(stored) == essence(order)
+
+
 def record(study: Path, orders: Mapping[str, Order]) -> None:
     """By their runs' folders within `study`. Refuses a run that was begun with other options."""
-    before, anywhere = _recorded(study), {"storage": None}
+    before = _recorded(study)
     for name, order in json.loads(json.dumps(orders, default=str)).items():
-        begun = (study / name / "run.json").exists()
-        if begun and before.get(name, {}) | anywhere != order | anywhere:
-            raise InputError(f"{study / name} has other options. Choose another --out.")
+        order["inputs"] = _inputs(order)
+        if (study / name / "run.json").exists() and not _are_alike(before.get(name, {}), order):
+            raise InputError(f"{study / name} has other options or files. Choose another --out.")
         before[name] = order
     write_whole(study / ORDERS, json.dumps(before, indent=1))
+
+
+@contextmanager
+def resumable(study: Path) -> Iterator[None]:
+    """A run that is stopped would tell how to go on with that run alone."""
+    advice = f"Go on with the same command and --out {shlex.quote(str(study))}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Stopped. {advice}") from None
+    except BrokenExecutor:
+        raise NoAnswerError(f"A run's process died, perhaps for want of memory. {advice}") from None
 
 
 def carry_out(verb: Callable[..., Any], folder: Path, order: Order) -> dict[str, Any]:
@@ -70,7 +118,14 @@ def _is_search_without_order(folder: Path, world: str) -> bool:
 
 
 def search(folder: Path, order: Order) -> dict[str, Any]:
-    """A search that is a part of a study, and keeps its own order."""
+    """A search that is a part of a study, and keeps its own order. If only its copy in storage is
+    there, that is fetched."""
+    if not (folder / "run.json").exists():
+        RunFolder.check_free(folder)
+        mirror = Mirror.of(order.get("storage"), folder)
+        if mirror and mirror.files >= {ORDERS, "run.json"}:
+            (folder / ORDERS).unlink(missing_ok=True)
+            mirror.fetch(folder)
     if not _is_search_without_order(folder, order["world"]):
         check_folder(folder)
         check(order)

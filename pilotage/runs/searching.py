@@ -91,7 +91,8 @@ def rung_budget(total: Budget, options: Search, at_once: int) -> Budget:
     """How long a trial trains between validations, for the trials to take their share."""
     each = 1 + 0.75 * math.log2(options.rungs) if options.scheduler == "asha" else options.rungs
     parallel = 1 if total.steps else min(at_once, options.trials)
-    return total.times(options.share * parallel / (options.rungs + (options.trials - 1) * each))
+    in_turn = (options.rungs + (options.trials - 1) * each) / parallel
+    return total.times(options.share / max(in_turn, options.rungs))  # trial 0 takes every rung
 
 
 def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:

@@ -40,9 +40,7 @@ class Tally:
 
 class Training:
     def __init__(self, job: Job, checkpoint: Path | None = None) -> None:
-        self.job, self._last_stage = job, getattr(job.world, "stage", 0)
-        if job.recipe.stages == 1:
-            self._last_stage = 0
+        self.job, self._last_stage = job, job.last_stage
         start = job.curriculum.start
         self.tally = Tally(
             stage=self._last_stage if start is None else min(start, self._last_stage)

@@ -11,6 +11,7 @@ RECIPE = Recipe(
     algo="dqn",
     defaults={
         "*": {"world.side_cap": 10, "algo.network": "pilotage.cargo.networks:BerthNetwork"},
+        "reinforce": {"algo.envs": 32, "algo.horizon": 32, "algo.lr": 0.02, "algo.gamma": 0.85},
         "dqn": {
             "algo.envs": 128,
             "algo.horizon": 32,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 
 from pilotage_envs.files import cache_folder
 
@@ -26,6 +27,7 @@ ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "PILOTAGE_CACHE": str(cache_folder()),  # shared only so that each host need not compile
 }
+_STAND_INS = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
 _BOOT = f"""
 mount -t tmpfs none /mnt && mount -t tmpfs none /dev/shm && mkdir -p {HOME} /mnt/tmp
 echo '{{}}' > {HOME}/ray_bootstrap_config.yaml
@@ -115,6 +117,32 @@ class Network:
             f"--node-ip-address {host.address} --num-cpus {cpus} --object-store-memory 200000000"
         )
         return host.start(f"ray start {role} {options}", "ray")
+
+    def elastic(self, workers=2, cpus=2):
+        """A head like `aws.yaml`'s, whose autoscaler starts Ray's stand-in nodes on demand.
+
+        They share its disk, so they would unpack a user's modules over each other's.
+        """
+        from ray.autoscaler._private.util import prepare_config
+
+        head, first = self.add(), "f" * 51 + "0" * 5
+        config = prepare_config(yaml.safe_load((ROOT / "cluster" / "aws.yaml").read_text()))
+        resources = {"CPU": cpus, "object_store_memory": 200_000_000}
+        config["available_node_types"] = {
+            "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+            "worker": {"resources": resources, "node_config": {}, "max_workers": workers},
+        }
+        config["provider"] = {"type": "external", "module": _STAND_INS, "launch_multiple": True}
+        config["provider"] |= {"use_node_id_as_ip": True, "disable_node_updaters": True}
+        config |= {"head_node_type": "ray.head.default", "file_mounts": {}}
+        (head.home / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
+        head.run(
+            f"RAY_FAKE_CLUSTER=1 RAY_enable_autoscaler_v2=1 RAY_CLOUD_INSTANCE_ID={first}"
+            f" RAY_OVERRIDE_NODE_ID_FOR_TESTING={first} ray start --head --num-cpus 0"
+            " --include-dashboard=false --object-store-memory 200000000"
+            " --autoscaling-config=~/ray_bootstrap_config.yaml"
+        )
+        return head
 
     def cluster(self, workers=2, cpus=1):
         """A head with no CPUs for work, which alone has the toy worlds, and its workers."""

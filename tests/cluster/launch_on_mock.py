@@ -10,6 +10,8 @@ import yaml
 from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
 from ray.autoscaler._private.util import prepare_config
 
+from pilotage.remote.autoscaler import ceiling
+
 time.sleep = lambda seconds: None  # the launcher waits for IAM to settle
 ec2 = boto3.client("ec2")
 config = prepare_config(yaml.safe_load(Path(sys.argv[1]).read_text()))
@@ -20,6 +22,7 @@ if len(sys.argv) > 2:  # the group that docs/cluster.md makes
     own = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group}]}
     ssh = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": sys.argv[2]}]}
     ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=[own, ssh])
+config = AWSNodeProvider.fillout_available_node_types_resources(config)  # as `ray up` does
 config = AWSNodeProvider.bootstrap_config(config)
 provider = AWSNodeProvider(config["provider"], config["cluster_name"])
 for name, node_type in config["available_node_types"].items():
@@ -31,6 +34,7 @@ provider.terminate_nodes(nodes)
     g for g in ec2.describe_security_groups()["SecurityGroups"] if g["GroupName"] == "pilotage"
 )
 found = {
+    "cpus": ceiling(config, "CPU"),
     "nodes": len(nodes),
     "encrypted": encrypted,
     "open": [

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pilotage.remote.autoscaler import ceiling
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -42,6 +44,18 @@ def test_node_configs_have_the_shape_of_run_instances(name):
         assert request["InstanceType"] in shape.members["InstanceType"].enum
 
 
+def test_the_ceiling_counts_the_largest_nodes_that_may_start():
+    from ray.autoscaler._private.util import prepare_config
+
+    config = read("aws-gpu.yaml")
+    kinds = config["available_node_types"]
+    kinds["worker"]["resources"] = {"CPU": 16}
+    kinds["large"] = {**kinds["worker"], "max_workers": 1, "resources": {"CPU": 96}}
+    config = prepare_config(config)
+    assert [ceiling(config, resource) for resource in ("CPU", "GPU")] == [96 + 3 * 16, 1]
+    assert ceiling(prepare_config(read("hosts.yaml")), "CPU") == 0
+
+
 def test_workers_get_the_heads_image(tmp_path):
     config = read("aws.yaml")
     (file := tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
@@ -73,6 +87,7 @@ def test_the_aws_provider_creates_and_removes_nodes(network, moto, own_address):
     script = Path(__file__).with_name("launch_on_mock.py")
     out = laptop.run(f"python {script} {ROOT}/cluster/aws.yaml {own_address}")
     assert json.loads(out.splitlines()[-1]) == {
+        "cpus": 64,
         "nodes": 2,
         "encrypted": [True, True],
         "open": [[22, own_address or "0.0.0.0/0"]],

@@ -41,6 +41,26 @@ def test_a_search_uses_both_workers_and_ends_on_the_head(network):
 
 
 @pytest.mark.slow
+def test_a_search_counts_on_the_workers_that_are_yet_to_start(network):
+    head = network.elastic(workers=2, cpus=1)
+    size = "--set search.trials=4 --set search.rungs=2 --minutes 0.5"
+    answer = head.answer(f"{SEARCH.replace(LADDER, 'CartPole-v1')} {size}")
+    assert [(t["status"], t["rung"]) for t in answer["trials"]] == 4 * [("finished", 2)]
+    record = json.loads(head.read("run/run.json"))
+    assert record["workers"] == 1
+    share = record["search"]["options"]["share"]
+    assert record["search"]["rung"]["seconds"] == pytest.approx(30 * share * 2 / 8)
+
+
+@pytest.mark.slow
+def test_a_spread_run_starts_the_workers_that_it_needs_and_no_more_than_there_may_be(network):
+    head, spread = network.elastic(workers=2, cpus=2), SPREAD.replace(LADDER, "CartPole-v1")
+    assert head.start(f"{spread} --workers 4").wait(300) == 2
+    assert "needs 6 CPUs and there are 4" in head.read("log.err")
+    assert head.answer(f"{spread} --steps 2000")["env_steps"] >= 2000
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["killed", "cut off"])
 def test_a_search_outlives_a_worker(network, fault):
     head, _, victim = network.cluster()

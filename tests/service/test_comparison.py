@@ -1,17 +1,22 @@
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from signal import SIGINT, SIGTERM
 
 import psutil
 import pytest
 
+import pilotage
 from pilotage.commands.service import add_run_options
 from pilotage.comparison import Arm, Comparison
 from pilotage.intervals import t_interval
+from pilotage.remote.storage import Mirror
 from pilotage.runs import orders
+from pilotage.runs.folder import RunFolder
 from pilotage.ship.experiments import journeys_file
 from pilotage.study import run_search, search_options
 from pilotage_envs.errors import InputError
@@ -87,6 +92,9 @@ def test_studies_share_a_storage_and_an_edited_file_is_other_options():
     again = study("two", 100, *options, seeds=1)
     again.train({"idle": ARMS["idle"]})
     assert again.runs["idle"] == runs.runs["idle"]  # fetched, and not trained anew
+    other = study("two", 100, *options, "--seed", 7, seeds=1)
+    other.train({"idle": ARMS["idle"]})
+    assert "idle-0" not in Path(other.answer(["mean_return"]).data["report"]).read_text()
     Path("a.yaml").write_text("algo.entropy: 0.2")
     with pytest.raises(InputError, match="other options"):
         study("one", 100, *options).train(ARMS)
@@ -106,6 +114,30 @@ def test_an_older_copy_of_a_study_takes_what_storage_has_gained(monkeypatch, tmp
     assert trained("c", 2) == trained("a", 2, "none") == both
 
 
+def test_a_study_leaves_alone_a_stored_run_of_its_name():
+    options = {"steps": 1, "workers": 0, "test_episodes": 1, "storage": "store"}
+    pilotage.train("toy_worlds:LADDER", out="elsewhere/study", **options)
+    with pytest.raises(InputError, match="in use"):
+        study("study", 100, "--storage", "store")
+    Mirror("store/study").push(Path(), "*")
+    assert RunFolder.open("store/study").checkpoints()
+
+
+def test_a_studys_input_files_may_move_but_not_change():
+    def record(file):
+        orders.record(Path("study"), {"run": {"settings": {"world.log": file}}})
+
+    Path("study/run").mkdir(parents=True)
+    Path("study/run/run.json").touch()
+    Path("study/study.json").write_text('{"run": {"settings": {"world.log": "a.txt"}}}')
+    Path("a.txt").write_text("one")
+    record("a.txt")
+    record(moved := shutil.move("a.txt", "study"))
+    Path(moved).write_text("two")
+    with pytest.raises(InputError, match="other options or files"):
+        record(moved)
+
+
 def test_a_slip_does_not_use_up_the_folder_of_a_study_with_journeys():
     journeys_file(study("study", 100), [(0, -30, 5, -30)])
     assert study("study", 100).out == Path("study")
@@ -118,16 +150,48 @@ def test_a_studys_search_is_taken_up_only_with_the_same_options():
     assert orders.search(Path("run"), order) == orders.search(Path("run"), order)
     with pytest.raises(InputError, match="other options"):
         orders.search(Path("run"), {**order, "seed": 1})
+    stored = {**order, "storage": "store"}
+    trials = orders.search(Path("run"), stored)["trials"]
+    assert orders.search(Path("afar/run"), stored)["trials"] == trials
     Path("run/study.json").unlink()
     assert orders.search(Path("run"), order)["trials"]
 
 
+def long_study():
+    """Its process, once a run is training."""
+    script = Path(__file__).parents[2] / "tune" / "lander_rewards.py"
+    line = [sys.executable, script, "--out", "study", "--steps", "1e9"]
+    process = subprocess.Popen(line, process_group=0)
+    while process.poll() is None and not any(Path().glob("study/*/events.*")):
+        time.sleep(0.2)
+    return process
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, SIGINT), (os.kill, SIGTERM)])
+def test_a_stopped_study_saves_its_runs_and_trains_no_more(send, number):
+    with long_study() as process:
+        try:
+            send(process.pid, number)
+            assert process.wait(120) == 130
+        finally:
+            process.kill()
+    begun = [RunFolder.open(file.parent) for file in Path().glob("study/*/run.json")]
+    assert begun and all(run.checkpoints() for run in begun)
+
+
+@pytest.mark.slow
+def test_a_study_whose_run_is_killed_says_how_to_go_on(capfd):
+    with long_study() as process:
+        children = psutil.Process(process.pid).children()
+        max(children, key=lambda one: one.memory_info().rss).kill()
+        assert process.wait(120) == 1
+    assert capfd.readouterr().err.endswith("Go on with the same command and --out study\n")
+
+
 @pytest.mark.slow
 def test_a_killed_study_leaves_no_process():
-    script = Path(__file__).parents[2] / "tune" / "lander_rewards.py"
-    with subprocess.Popen([sys.executable, script, "--out", "study"]) as process:
-        while process.poll() is None and not any(Path().glob("study/*/run.json")):
-            time.sleep(0.2)
+    with long_study() as process:
         children = psutil.Process(process.pid).children()
         process.kill()
     time.sleep(5)

@@ -177,6 +177,20 @@ def test_report_has_intervals_over_seeds_and_escapes_names():
     assert "http" not in page.replace("base64,", "base64,\0").split("\0")[0]
 
 
+def test_report_gives_each_row_its_own_references_and_figures():
+    train(400, out="runs/0")
+    summary = json.loads(Path("runs/0/evaluation.json").read_text())
+    shutil.copytree("runs/0", "runs/1")
+    for number, own in enumerate(({}, {"touchdown": 1})):
+        run = RunFolder.open(f"runs/{number}")
+        run.update(values=run.record["values"] | {"algo.lr": number})
+        references = {"idle": {"mean_return": 71 + number}, "best": {"mean_return": 99}}
+        summary["evaluation"] |= {"references": references, **own}
+        (run.path / "evaluation.json").write_text(json.dumps(summary))
+    page = Path(pilotage.report("runs")["report"]).read_text()
+    assert all(text in page for text in ("<td>71", "<td>72", "<th>touchdown"))
+
+
 def test_a_report_is_not_written_under_another_formats_name():
     train(400)
     with pytest.raises(InputError, match="a report is a web page"):

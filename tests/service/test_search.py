@@ -12,7 +12,7 @@ from pilotage.runs import searching, verbs
 from pilotage.runs.board import read_curves
 from pilotage.runs.budget import Budget
 from pilotage.runs.ledger import Ledger
-from pilotage.runs.space import Dimension, is_mutable, resolve_space
+from pilotage.runs.space import Dimension, Search, is_mutable, resolve_space
 from pilotage_envs.errors import InputError
 
 LADDER = "toy_worlds:LADDER"
@@ -39,7 +39,7 @@ def test_a_search_beats_a_poor_start_and_resumes(monkeypatch):
 
     def interrupt(self, *arguments, **info):
         heard(self, *arguments, **info)
-        self.watch.interrupted = len(self.trials) >= 3
+        self.watch.signalled = len(self.trials) >= 3
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="pilotage resume"):
         patch.setattr(Ledger, "on_checkpoint", interrupt)
@@ -191,3 +191,10 @@ def test_sampling_happens_on_a_worker_with_the_runs_settings():
 )  # fmt: skip
 def test_pbt_changes_nothing_that_shapes_or_ties_the_weights(key, values, mutable):
     assert is_mutable(Job.resolve("ship"), key, Dimension("choice", values)) == mutable
+
+
+@pytest.mark.parametrize("cpus", [1, 2, 12, 64])
+def test_the_starting_points_rungs_fit_in_the_trials_share_of_the_time(cpus):
+    options = Search(trials=12)
+    rung = searching.rung_budget(Budget(seconds=600), options, cpus)
+    assert 0 < rung.seconds * options.rungs <= 600 * options.share + 1e-9

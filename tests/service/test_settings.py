@@ -101,6 +101,7 @@ def test_whole_number_settings_are_searched_as_such():
         ("train CartPole-v1 --set world.colour=red", None, "colour"),
         ("train CartPole-v1 --set algo.envs=1e6 --set algo.horizon=1e5", None, "memory"),
         ("train CartPole-v1 --set curriculum.start=1", None, "last stage"),
+        ("train ship --algo appo --set curriculum.start=0", None, "follows no curriculum"),
         ("train CartPole-v1 --algo sac --set algo.rllib.gama=1", None, "algo.rllib.gamma?"),
         ("train CartPole-v1 --steps 0", None, "above zero"),
         ("train CartPole-v1 --steps 5 --minutes 1", None, "not allowed"),

@@ -1,12 +1,15 @@
 """A run's copy in storage, for which a folder stands."""
 
+import importlib
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 import pilotage
+from pilotage.remote import parcel
 from pilotage.remote.storage import Mirror
 from pilotage.runs import course, orders
 from pilotage.runs.folder import RunFolder
@@ -34,9 +37,28 @@ def test_storage_holds_a_run_that_resumes_elsewhere():
     Path("vault/one/checkpoints/999999999999999/trainer/learner.pt").touch()
     more = pilotage.resume(Path("vault/one").absolute().as_uri(), steps=4000)
     assert more["env_steps"] >= first["env_steps"] + 4000
-    Mirror("vault/one").pull(Path("copy"))
+    Mirror("vault/one").fetch(Path("copy"))
     assert Path("copy/policy.onnx").read_bytes() == Path(more["policy"]).read_bytes()
     assert len(list(Path("copy/checkpoints").glob("*/tally.json"))) <= 3
+
+
+def test_a_fetch_that_was_cut_short_can_be_tried_again(monkeypatch):
+    first, uri, read = train(), Path("vault/run").absolute().as_uri(), Mirror.read
+    with monkeypatch.context() as patch:
+        patch.setattr(Mirror, "read", lambda *asked: read(*asked) if asked[1] != "run.json" else 1)
+        with pytest.raises(TypeError):
+            pilotage.resume(uri)
+    assert pilotage.resume(uri)["env_steps"] == first["env_steps"]
+
+
+def test_a_run_within_its_storage_has_no_copy_and_one_that_was_tidied_goes_on():
+    train(".")
+    assert RunFolder.open("run").record["storage"] is None
+    (mirror := Mirror("vault")).push(Path("run"))
+    for folder in ("run", "vault"):
+        shutil.rmtree(Path(folder, "checkpoints"))
+    mirror.push(Path("run"))
+    assert mirror.files == Mirror("vault").files
 
 
 def test_an_older_copy_does_not_overwrite_the_one_in_storage():
@@ -104,3 +126,11 @@ def test_a_run_goes_on_with_an_input_file_that_has_moved():
         None, Path("run"), {"settings": settings | {"world.journeys_file": "new/j.csv"}}
     )
     assert pilotage.resume("run", steps=1)["env_steps"] > first["env_steps"]
+
+
+def test_a_project_that_has_moved_sends_its_modules_to_the_workers(tmp_path, monkeypatch):
+    Path("moved_world.py").touch()
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setitem(sys.modules, "moved_world", importlib.import_module("moved_world"))
+    parcel.pack([], tmp_path / "where it was", tmp_path / "parcel")
+    assert (tmp_path / "parcel" / "moved_world.py").exists()
