@@ -14,6 +14,7 @@ from pilotage.ship.planning import Route
 from pilotage.ship.seas import clock_time
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.ice import ice_area
+from pilotage_envs.ship.islets import islets
 from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import to_points, unwrapped
 from pilotage_envs.ship.viewer import STYLES, View, draw_areas, draw_land, draw_track
@@ -53,7 +54,8 @@ class _Map:
             bar = self.figure.add_axes((0.925, 0.11, 0.015, 0.8))
             self.figure.colorbar(self.image, bar, label="significant wave height (m)")
         draw_areas(axes, ice_area(), view, facecolor="none", edgecolor="#b6c2cc", hatch="//")
-        draw_areas(axes, shoals(), view, facecolor="none", edgecolor="#b6c2cc", hatch="....")
+        for dangers in (shoals(), islets()):
+            draw_areas(axes, dangers, view, facecolor="none", edgecolor="#b6c2cc", hatch="....")
         draw_land(axes, route.chart, view)
         for method, track in tracks.items():
             given = " (given)" * (method == route.method)

@@ -60,21 +60,29 @@ class Route:
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         methods = {name: logbook.summary() for name, logbook in self.logbooks.items()}
+        logbook = self.logbook
+        call_hours = (logbook.depart_hour + logbook.elapsed_hours[logbook.calls]).tolist()
         return {
             "method": self.method,
-            "departure": iso_time(self.logbook.depart_hour),
+            "departure": iso_time(logbook.depart_hour),
             **methods[self.method],
             "shortest_cost": methods["shortest"]["cost"],
             "optimal_cost": methods["optimal"]["cost"],
             "speed_kn": self.speed_kn,
+            "wave_limit_m": self.wave_limit_m,
             "weather": self.weather,
             "methods": methods,
             "places": [
-                {"name": str(one.place), "at": lon_lat(one.point), "moved_km": one.moved_km}
-                for one in self.berths
+                {
+                    "name": str(one.place),
+                    "at": lon_lat(one.point),
+                    "moved_km": one.moved_km,
+                    "time": iso_time(hour),
+                }
+                for one, hour in zip(self.berths, call_hours, strict=True)
             ],
             "notes": self.notes,
-            "track": self.logbook.track.round(6).tolist(),
+            "track": logbook.track.round(6).tolist(),
         }
 
     def save(self, *files: File) -> None:

@@ -8,11 +8,12 @@ import shapely
 
 from pilotage.ship.planning import Route
 from pilotage_envs.batch import Array
+from pilotage_envs.ship.islets import islets
 from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, unit, unwrapped
 
 MAX_WAYPOINTS = 50
-"""More are kept only where the coast, a shoal or a high sea leaves no choice."""
+"""More are kept only where the coast, a shoal, an islet or a high sea leaves no choice."""
 TOLERANCE_NM, FURTHEST_NM = 2.0, 25.0
 """From the track: what is near enough, and what is allowed when waypoints are short."""
 _CLEARANCE_DEG, _LONGEST_NM = 0.002, 5000
@@ -52,18 +53,23 @@ def _lines(*tracks: Array) -> shapely.Geometry:
     return shapely.MultiLineString([part for one in tracks for part in split_at_antimeridian(one)])
 
 
+def _over_deg(lines: shapely.Geometry, dangers: shapely.Geometry) -> float:
+    return float((lines & dangers).length) if shapely.intersects(dangers, lines) else 0.0
+
+
 def _is_clear(route: Route, first: int, last: int) -> bool:
-    """Whether a leg meets no land, and no shoal or high sea that the track between is spared."""
+    """Whether a leg meets no land, and no danger or high sea that the track between is spared."""
     logbook = route.logbook
     if distances_nm(*logbook.points[[first, last]]) > _LONGEST_NM:
         return False
     readings = _readings(logbook.points[[first, last]])
     if shapely.dwithin(route.chart.land, lines := _lines(*readings), _CLEARANCE_DEG):
         return False
-    if shapely.intersects(shoals(), lines):
-        track = _lines(to_lon_lat(logbook.points[first : last + 1]))
-        if (lines & shoals()).length > len(readings) * (track & shoals()).length:
-            return False
+    for dangers in (shoals(), islets()):
+        if shapely.intersects(dangers, lines):
+            track = _lines(to_lon_lat(logbook.points[first : last + 1]))
+            if _over_deg(lines, dangers) > len(readings) * _over_deg(track, dangers):
+                return False
     limit_m = route.wave_limit_m or logbook.wave_m.max() + _HIGHER_M
     lon, lat = np.vstack(readings[:2]).T
     hours = np.linspace(logbook.elapsed_hours[first], logbook.elapsed_hours[last], len(readings[0]))

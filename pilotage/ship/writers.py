@@ -43,7 +43,11 @@ def _gpx(route: Route, file: Path) -> None:
     namespace = "http://www.topografix.com/GPX/1/1"
     root = ElementTree.Element("gpx", version="1.1", creator="Pilotage", xmlns=namespace)
     element = ElementTree.SubElement(root, "rte")
-    add(element, name=route.title, desc=f"Method: {route.method}. {WARNING}")
+    add(
+        element,
+        name=route.title,
+        desc=" ".join([f"Method: {route.method}.", *route.notes, WARNING]),
+    )
     track, hours = to_lon_lat(logbook.points).round(6), logbook.depart_hour + logbook.elapsed_hours
     calls = dict(zip(logbook.calls, route.berths, strict=True))
     for number, i in enumerate(waypoints(route), 1):

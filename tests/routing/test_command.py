@@ -188,3 +188,12 @@ def test_answering_imports_neither_ray_nor_torch(helm, storm, calm):
     )
     journey = ["--from", "Lisbon", "--to", "Cork", "--weather", storm, "--policy", helm()]
     subprocess.run([sys.executable, "-c", script, "ship", "route", *journey], check=True)
+
+
+def test_a_gpx_has_the_notes_and_json_the_time_of_each_call(calm, tmp_path):
+    route = calm.route("Rostock", "Gdansk", via=["Sassnitz"], depart="2027-01-01")
+    route.save(file := tmp_path / "route.gpx")
+    assert route.notes and all(note in file.read_text() for note in route.notes)
+    answer, first_leg = route.as_dict(), calm.route("Rostock", "Sassnitz", depart="2027-01-01")
+    times = [answer["departure"], first_leg.as_dict()["arrival"], answer["arrival"]]
+    assert [place["time"] for place in answer["places"]] == times

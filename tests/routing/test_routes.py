@@ -9,6 +9,7 @@ import shapely
 
 from pilotage.ship import Navigator
 from pilotage.ship.judge import land_crossings
+from pilotage.ship.waypoints import waypoints
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.ice import ice_area
 from pilotage_envs.ship.passages import GATES
@@ -40,7 +41,7 @@ def crosses(route, line):
 
 @pytest.mark.parametrize("row", PUBLISHED, ids=lambda row: row["nm"])
 def test_published_distances(calm, row, request):
-    if (row["from"], row["to"]) in (("Belem", "BRNAT"), ("Belem", "Paramaribo")):
+    if (row["from"], row["to"]) == ("Belem", "Paramaribo"):
         request.applymarker(pytest.mark.xfail(reason="river channels are not charted", strict=True))
     route = calm.route(row["from"], row["to"], method="shortest")
     assert distance_nm(route) == pytest.approx(float(row["nm"]), rel=0.03)
@@ -88,6 +89,32 @@ def test_routes_keep_off_the_shoals_but_reach_the_ports_on_them(calm):
 )
 def test_a_voyage_takes_no_short_cut_through_a_channel_for_coasters(calm, narrows, ends):
     assert not any(crosses(calm.route(*ends), NARROWS[narrows]))
+
+
+@pytest.mark.parametrize(
+    ("ends", "danger"),
+    [
+        (("USHOU", "NLRTM"), (-6.31, 49.93)),  # Scilly
+        (("NLRTM", "ESALG"), (-5.09, 48.46)),  # Ushant
+        (("Suez", "Jeddah"), (33.98, 27.5)),  # Shadwan
+        (("Colombo", "Singapore"), (95.08, 5.71)),  # Breueh
+        (("Balboa", "USLAX"), (-81.8, 7.27)),  # Jicarón
+        (("USNYC", "PACTB"), (-73.82, 21.69)),  # Hogsty Reef
+        (("AUPHE", "CNSHA"), (119.95, 8.9)),  # Tubbataha
+        (("SGSIN", "NZAKL"), (143.88, -11.82)),  # the Barrier Reef
+        (("LVRIX", "FIHEL"), (23.38, 58.57)),  # Moonsund
+    ],
+)
+def test_a_route_and_its_waypoints_clear_what_the_coast_lacks(ends, danger):
+    route = Navigator(simulate=2).route(*ends)
+    tracks = [one.track for one in route.logbooks.values()]
+    tracks.append(route.logbook.track[waypoints(route)])
+    assert shapely.MultiLineString(tracks).distance(shapely.Point(danger)) > 0.03
+
+
+def test_a_port_behind_islets_is_left_by_its_channel(calm):
+    around = calm.route("CNYSN", "SGSIN", via=["29.9,122.9"])
+    assert distance_nm(calm.route("CNYSN", "SGSIN")) < distance_nm(around) + 30
 
 
 @pytest.mark.parametrize("sea", [(43, 34), (40.8, 28), (58, 20), (27, 51), (20, 38.5), (42, 50.5)])

@@ -35,12 +35,12 @@ def test_a_heading_toward_land_gives_way_to_the_chart(helm, storm):
 
 
 def test_a_heading_through_a_closed_passage_gives_way_too(helm, storm):
-    options = {"weather": storm, "policy": helm(1.0, max_turn_deg=180)}
-    at, to = "-9.75,141.8", "-9.75,139.5"
+    options = {"weather": storm, "policy": helm(1.0, max_turn_deg=180), "allow_ice": True}
+    at, to = "65.3,-168.55", "64.0,-168.55"
     heading = Navigator(**options).steer(at, to)
-    leg = shapely.LineString([(141.8, -9.75), heading.next])
-    assert leg.crosses(shapely.LineString(GATES["torres"]))
-    assert Navigator(avoid="torres", **options).steer(at, to).method == "shortest"
+    leg = shapely.LineString([(-168.55, 65.3), heading.next])
+    assert leg.crosses(shapely.LineString(GATES["bering"]))
+    assert Navigator(avoid="bering", **options).steer(at, to).method == "shortest"
 
 
 def test_a_policy_that_gives_no_number_is_not_followed(helm, storm):

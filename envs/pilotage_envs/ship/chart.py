@@ -13,7 +13,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import NATURAL_EARTH
 from pilotage_envs.jit import pretyped
-from pilotage_envs.ship import passages
+from pilotage_envs.ship import islets, passages
 from pilotage_envs.ship.coast import Coast
 from pilotage_envs.ship.corners import Corners
 from pilotage_envs.ship.shoreline import arcs_near, exits
@@ -166,8 +166,8 @@ def load_chart(
 ) -> Chart:
     """The chart of a land file, by default Natural Earth's. Its first use takes some seconds.
 
-    `barred` may have "offing", with the shoals, and "ice". They stop ships as land does, in
-    `outline` too.
+    `barred` may have "offing", with the shoals and the islets, and "ice". They stop ships as land
+    does, in `outline` too.
     """
     file = Path(land or NATURAL_EARTH)
     if not file.is_file():
@@ -191,12 +191,12 @@ def _load(
         from pilotage_envs.ship.survey import survey
 
         land = read_land(file)
-        solid = inshore(land | shoals()) if "offing" in barred else land
+        solid = inshore(land | shoals()) | islets.islets() if "offing" in barred else land
         solid = solid | ice_area() if "ice" in barred else solid
         arrays = survey(solid, plain="offing" not in barred)
         return {**arrays, "land_wkb": np.frombuffer(land.wkb, np.uint8)}
 
-    code = (*_SURVEY_CODE, *barred, *["shoals"] * ("offing" in barred))
-    sources = [*(part for part, _ in parts), *(_HERE / f"{name}.py" for name in code)]
+    sources = [part for part, _ in parts] + [_HERE / f"{n}.py" for n in (*_SURVEY_CODE, *barred)]
+    sources += [_HERE / "shoals.py", islets.TABLE] * ("offing" in barred)
     contents = [file.name.encode(), *(path.read_bytes() for path in sources if path.is_file())]
     return Chart(stored("chart", contents, build), closed)

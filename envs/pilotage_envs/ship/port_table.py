@@ -48,7 +48,7 @@ _NAMES = {
     "INNSA": "Nhava Sheva|Jawaharlal Nehru|JNPT", "SCPOV": "Port Victoria|Victoria",
     "VNHPH": "Haiphong|Hai Phong", "IDSUB": "Surabaya|Tanjung Perak", "MATNG": "Tangier|Tanger",
     "DERSK": "Rostock|Warnemünde", "DKHLS": "Helsingør", "INVAD": "Vadinar", "MEBAR": "Bar",
-    "NLRTM": "Rotterdam|Europoort|Maasvlakte",
+    "NLRTM": "Rotterdam|Europoort|Maasvlakte", "USSAB": "Sabine Pass", "EGSKT": "Sidi Kerir",
 }  # fmt: skip
 _CODES = {
     ("USPWM", "Portland"): "USPDX", ("ASPGO", "Panama"): "PAPTY", ("EG", "Ras Budran"): "",
@@ -63,6 +63,7 @@ _MISSISSIPPI = {"USBTR", "USBUS", "USGDH", "USMAR", "USMSY", "USNEW", "USOST", "
 _LEFT_OUT = {"GBWHG", "USAVO", "USDES", "USGRL", "USSTR"}
 """Inland towns that the source has at some other port."""
 _ENTRANCES = {"COCTG": (-75.585, 10.315), "NLRTM": (4.05, 51.99)}
+_ENTRANCES |= {"OMSOH": (56.63, 24.5), "IRBND": (56.07, 27.1), "COPBO": (-71.96, 12.26)}
 _ENTRANCES |= dict.fromkeys(_MISSISSIPPI, (-89.44, 28.89))
 """The (lon, lat) of the only way in, where the nearest water on the chart is not that way."""
 _MISPLACED = {
@@ -75,7 +76,7 @@ _MISPLACED = {
     "NRYAR": (166.92, -0.55), "PAMIT": (-79.88, 9.36), "PEATI": (-73.69, -16.23),
     "RELPT": (55.29, -20.93), "TCPLS": (-72.27, 21.74), "USPIT": (-80.00, 40.44),
     "VCCRP": (-61.25, 13.17), "VEGUA": (-64.63, 10.23), "VIPAX": (-64.77, 17.70),
-    "USPAE": (-122.22, 47.98), "USSPT": (-82.63, 27.76),
+    "USPAE": (-122.22, 47.98), "USSPT": (-82.63, 27.76), "CNBAY": (122.10, 40.30),
 }  # fmt: skip
 """The (lon, lat) of ports that the source has at a namesake, or with a wrong sign or fraction."""
 _SECOND_ENTRIES = {"CNHKG", "CSBAR"}
@@ -158,6 +159,15 @@ _ADDED = (
     ("DEPUT", "Puttgarden", "Germany", 54.51, 11.23),
     ("HNRTB", "Roatán", "Honduras", 16.31, -86.55),
     ("SAJUT", "Juaymah", "Saudi Arabia", 26.93, 50.04),
+    ("", "Basrah Oil Terminal|Al Basrah Oil Terminal", "Iraq", 29.68, 48.81),
+    ("", "Louisiana Offshore Oil Port|LOOP", "United States", 28.88, -90.02),
+    ("MYPGG", "Pengerang", "Malaysia", 1.33, 104.17),
+    ("BHKBS", "Khalifa Bin Salman", "Bahrain", 26.20, 50.71),
+    ("", "Dongjiakou", "China", 35.58, 119.78),
+    ("", "Taboneo", "Indonesia", -3.70, 114.47),
+    ("", "Prigorodnoye", "Russia", 46.62, 142.90),
+    ("", "Jose Terminal", "Venezuela", 10.10, -64.86),
+    ("GBBRX", "Brixham", "United Kingdom", 50.40, -3.51),
     ("", "Cape of Good Hope|Good Hope", "South Africa", -34.55, 18.40),
     ("", "Cape Horn", "Chile", -56.15, -67.30),
 )

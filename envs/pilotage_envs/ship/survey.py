@@ -27,7 +27,7 @@ from pilotage_envs.store import read_only
 BARRIER_DEG = 0.004
 OUTLINE_DEG = 0.011
 _SHORELINE_DEG = 0.001
-_COASTAL_NM = 15.0
+_COASTAL_NM, _FINE_NM = 15.0, 120.0
 
 
 def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
@@ -38,14 +38,10 @@ def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
     marks = np.empty(6 * corners.SIDE**2, np.int32)
     cell, corner = _rows(partial(corners.sightings, shore, points, marks), 400 * len(points))
     first, seen = _by_cell(cell, corner, corners.SIDE)
-    centres = np.repeat(cube_centres(corners.SIDE), np.diff(first), axis=0)
-    apart = np.arccos(np.einsum("ij,ij->i", centres, points[seen, :3]).clip(-1, 1))
-    least_nm = np.maximum(apart - 2**0.5 / corners.SIDE, 0) * RADIUS_NM
-    lots = np.repeat(2 * np.arange(len(first) - 1), np.diff(first))
-    order = np.argsort(lots + (np.floor(least_nm) > corners.CLOSE_NM), kind="stable")
-    headlands = corners.Corners(
-        points, first, read_only(seen[order], np.int32), read_only(least_nm[order], np.uint16)
-    )
+    least_nm = _least_nm(points, first, seen)
+    lots = np.repeat(2 * np.arange(len(first) - 1, dtype=np.uint16), np.diff(first))
+    order = np.argsort(lots + (least_nm > corners.CLOSE_NM), kind="stable")
+    headlands = corners.Corners(points, first, read_only(seen[order]), read_only(least_nm[order]))
     a, b = _rows(partial(corners.links, shore, headlands), 40 * len(points))
     legs_nm = np.tile(distances_nm(points[a, :3], points[b, :3]), 2)
     graph = coo_array((legs_nm, (np.append(a, b), np.append(b, a))), (len(points),) * 2).tocsr()
@@ -64,6 +60,16 @@ def survey(land: shapely.Geometry, plain: bool) -> dict[str, Array]:
         "outline_wkb": np.frombuffer(outline.wkb, np.uint8),
         "shoreline": _shoreline(outline),
     }
+
+
+def _least_nm(points: Array, first: Array, seen: Array) -> Array:
+    """See `Corners.least_nm`. There are millions, so it goes an axis at a time."""
+    centres, places = cube_centres(corners.SIDE).T.astype(np.float32), points.T[:3]
+    cosines = np.zeros(len(seen), np.float32)
+    for centre, place in zip(centres, places.astype(np.float32, order="C"), strict=True):
+        cosines += np.repeat(centre, np.diff(first)) * place.take(seen)
+    beyond = np.arccos(cosines.clip(-1, 1)) - 2**0.5 / corners.SIDE
+    return (beyond.clip(min=0) * RADIUS_NM).astype(np.uint16)
 
 
 def _ends_afloat(outline: shapely.Geometry) -> Array:
@@ -138,6 +144,25 @@ def _ring_points(area: shapely.Geometry, spacing_deg: float) -> tuple[Array, Arr
     return to_points(lon_lat), ring
 
 
+def _at_least(middles: KDTree, centres: Array) -> Array:
+    """How far each cell's centre is from the nearest of `middles`, or somewhat less.
+
+    A rough, capped search is several times quicker, and far from land one serves four cells.
+    """
+
+    def search(points: Array) -> Array:
+        error, farthest = 0.1, 0.16
+        found = middles.query(points, eps=error, distance_upper_bound=farthest)[0]
+        return np.minimum(found, farthest) / (1 + error)
+
+    half = coast.SIDE // 2
+    coarse = search(cube_centres(half)).reshape(6, half, half)
+    apart = coarse.repeat(2, axis=1).repeat(2, axis=2).ravel() - 2**0.5 / coast.SIDE
+    near = apart < _FINE_NM / RADIUS_NM
+    apart[near] = search(centres[near])
+    return apart
+
+
 def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Array], Array]]:
     vertices, ring = _ring_points(barrier, 0.15)
     arcs = _arcs(ring)[0]
@@ -146,9 +171,7 @@ def _index_coast(barrier: shapely.Geometry) -> tuple[coast.Coast, Callable[[Arra
     centres = cube_centres(coast.SIDE)
     radii = 1.01 * 2**0.5 / coast.SIDE * abs(centres).max(axis=1)  # smaller toward the cube's edges
     reach, slack = coast.REACH_NM / RADIUS_NM, 1.01 * half_arc + radii
-    error, farthest = 0.1, 0.16  # a rough, capped search is several times quicker
-    found = middles.query(centres, eps=error, distance_upper_bound=farthest)[0]
-    room = np.minimum(found, farthest) / (1 + error) - slack
+    room = _at_least(middles, centres) - slack
     near = np.flatnonzero(room <= reach)
     pairs = KDTree(centres[near]).sparse_distance_matrix(
         middles, reach + slack.max(), output_type="ndarray"

@@ -17,6 +17,7 @@ from pilotage_envs.ship.dynamics import Vessel, sail_stretches
 from pilotage_envs.ship.forecast import Sea
 from pilotage_envs.ship.settings import ShipSettings
 from pilotage_envs.ship.sphere import to_points
+from pilotage_envs.ship.trials import try_tracks
 from pilotage_envs.ship.voyages import Voyages
 from pilotage_envs.ship.weather import steady
 from pilotage_envs.store import read_only
@@ -75,6 +76,11 @@ def _voyage(trials: bool = False) -> Voyages:
     return Voyages.between(settings, Chart(landless(), ()), steady(), ends, voyage)
 
 
+def _try_tracks() -> None:
+    fleet = _voyage(trials=True).fleet
+    try_tracks(fleet.ocean, 1.0, fleet.ships, np.arange(1), fleet.observations)
+
+
 def _find_exits() -> None:
     fleet = _voyage().fleet
     chart, way = fleet.chart, fleet.way(0)
@@ -84,13 +90,14 @@ def _find_exits() -> None:
 CHORES: tuple[Callable[[], object], ...] = (
     lambda: _voyage().untrained(),
     lambda: _voyage().optimal(),
+    _try_tracks,
     _find_exits,
     lambda: sail_stretches(steady(), Vessel(14.0), 0.0, np.zeros((1, 3)), np.zeros((0, 4))),
     lambda: Sea(steady(), 0.0).wave_m(np.zeros(1), np.zeros(1), 0.0),
     lambda: _voyage().first_sight(),
-    lambda: _voyage(trials=True).first_sight(),
 )
-"""Between them they call every kernel of a route."""
+"""Between them they call every kernel of a route. Those that share parts, which each process
+compiles for itself, are at the same end."""
 
 
 def warm_up(chores: Iterable[Callable[[], object]] = CHORES) -> None:
