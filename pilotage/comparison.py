@@ -2,17 +2,12 @@
 
 import argparse
 import contextlib
-import ctypes
 import io
 import itertools
 import json
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures import wait
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -21,8 +16,9 @@ import pilotage
 from pilotage import startup
 from pilotage.commands import Answer, shown, table
 from pilotage.intervals import t_interval
-from pilotage.remote.storage import Mirror
+from pilotage.remote.storage import NOWHERE, Mirror
 from pilotage.runs.console import Watch, watching
+from pilotage.runs.pool import pool_of_runs
 from pilotage.study import search_options
 from pilotage_envs.files import write_whole
 
@@ -97,7 +93,7 @@ class Comparison:
         }
         record(self.out, orders)
         self._publish()
-        storage = self._mirror.uri if self._mirror else self._options.get("storage")
+        storage = self._mirror.uri if self._mirror else self._options.get("storage") and NOWHERE
         with resumable(self.out):
             done = self._fulfil({name: {**o, "storage": storage} for name, o in orders.items()})
         self.runs |= {name: [done[f"{name}-{seed}"] for seed in self._seeds] for name in new}
@@ -118,12 +114,7 @@ class Comparison:
         startup.prepare(self._options.get("address"))
         if any(self._options.get(key) for key in _SPREAD):
             return {name: _train(self.out / name, order) for name, order in orders.items()}
-        context = multiprocessing.get_context("spawn")
-        halt = context.RawValue(ctypes.c_bool, False)
-        pool = ProcessPoolExecutor(startup.local_cpus(), context, _serve, (halt,))
-        with watching() as watch, contextlib.ExitStack() as stack:
-            stack.callback(pool.shutdown, cancel_futures=True)
-            stack.callback(setattr, halt, "value", True)  # some runs are past cancelling
+        with watching() as watch, pool_of_runs() as pool:
             futures = {n: pool.submit(_train_quietly, self.out / n, o) for n, o in orders.items()}
             while not watch.interrupted:
                 done, left = wait(futures.values(), 0.5)
@@ -173,21 +164,6 @@ class Comparison:
         write_whole(self.out / "comparison.json", json.dumps(data, indent=1))
         self._publish()
         return Answer(data, f"{table([head, *lines])}\nReport: {report}")
-
-
-def _serve(halt: Any) -> None:
-    """Set up a process of the pool: its run stops when the study says, and it ends with the study,
-    however that ends. A broken pool ends it by SIGTERM."""
-    Watch.halt = halt
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
 
 
 def _train(folder: Path, order: dict[str, Any]) -> Run:

@@ -100,7 +100,8 @@ class Mirror:
 
     def fetch(self, folder: Path) -> None:
         """Make `folder` of all the files. It appears whole or not at all."""
-        draft = folder.absolute().with_name(f".{folder.absolute().name}.draft")
+        folder = folder.resolve()
+        draft = folder.with_name(f".{folder.name}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         try:
             self.pull(draft, self.files)

@@ -17,7 +17,7 @@ class Watch:
     """Shows progress on standard error, and notes a request to stop."""
 
     halt: ClassVar[Any] = None
-    """In a process that works for another, a flag that they share. It then heeds no signal."""
+    """In a process that works for another, a flag that they share, in place of signals."""
 
     def __init__(self, bar: Progress) -> None:
         self.signalled = False

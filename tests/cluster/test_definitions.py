@@ -54,6 +54,7 @@ def test_the_ceiling_counts_the_largest_nodes_that_may_start():
     config = prepare_config(config)
     assert [ceiling(config, resource) for resource in ("CPU", "GPU")] == [96 + 3 * 16, 1]
     assert ceiling(prepare_config(read("hosts.yaml")), "CPU") == 0
+    assert ceiling(read("hosts.yaml"), "CPU") == ceiling(read("aws.yaml"), "CPU") == 0
 
 
 def test_workers_get_the_heads_image(tmp_path):

@@ -1,11 +1,12 @@
 import argparse
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
-from signal import SIGINT, SIGTERM
+from signal import SIGINT, SIGKILL, SIGTERM
 
 import psutil
 import pytest
@@ -123,6 +124,11 @@ def test_a_study_leaves_alone_a_stored_run_of_its_name():
     assert RunFolder.open("store/study").checkpoints()
 
 
+def test_a_study_within_its_storage_has_no_copy():
+    study("store/one", 100, "--storage", "store", seeds=1).train({"idle": ARMS["idle"]})
+    assert [folder.name for folder in Path("store").iterdir()] == ["one"]
+
+
 def test_a_studys_input_files_may_move_but_not_change():
     def record(file):
         orders.record(Path("study"), {"run": {"settings": {"world.log": file}}})
@@ -168,7 +174,9 @@ def long_study():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("send", "number"), [(os.killpg, SIGINT), (os.kill, SIGTERM)])
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.killpg, SIGINT), (os.killpg, SIGTERM), (os.kill, SIGTERM)]
+)
 def test_a_stopped_study_saves_its_runs_and_trains_no_more(send, number):
     with long_study() as process:
         try:
@@ -178,6 +186,22 @@ def test_a_stopped_study_saves_its_runs_and_trains_no_more(send, number):
             process.kill()
     begun = [RunFolder.open(file.parent) for file in Path().glob("study/*/run.json")]
     assert begun and all(run.checkpoints() for run in begun)
+
+
+@pytest.mark.slow
+def test_a_second_interrupt_does_not_wait_for_a_run():
+    with long_study() as process:
+        try:
+            for child in psutil.Process(process.pid).children():
+                if "spawn_main" in " ".join(child.cmdline()):
+                    child.suspend()
+            for _ in range(2):
+                os.killpg(process.pid, SIGINT)
+                time.sleep(2)
+            assert process.wait(30) == 130
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, SIGKILL)
 
 
 @pytest.mark.slow
