@@ -105,6 +105,12 @@ def test_a_hundred_twins_on_a_wide_floor_need_no_long_search():
     assert len(shortest_plan(CargoMap(grid))) == (100 + nearest).sum() - 100 * 9
 
 
+def test_a_few_large_crates_on_a_wide_floor_need_none_either():
+    grid = np.zeros((200, 200), int)
+    grid[12:], grid[:12, :120] = TARGET, np.repeat(np.arange(1, 11), 12)
+    assert len(shortest_plan(CargoMap(grid), time_limit_s=5)) == 10 * 12
+
+
 def test_both_searches_agree(monkeypatch):
     charts = generate(CargoSettings(sides=(10, 14), cargos=(5, 8), cells=(1, 3)), 15, seed=0)
     lengths = [len(shortest_plan(chart)) for chart in charts]

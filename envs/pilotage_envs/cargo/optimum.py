@@ -100,8 +100,9 @@ class _Search:
         self.shifts = np.concatenate(shifts)
         self.worst = sum(int(own.max()) for own in detours)
         self.root_prices = np.zeros(target.size)
-        self._choices = np.minimum(twins.berths_needed(np.array(extents)), np.diff(self.firsts))
-        self.has_twins = twins.is_suited(len(places), len(self._by_shape), self._choices.sum())
+        counts, sizes = np.diff(self.firsts), np.array([len(chart.cells(one)) for one in chart.ids])
+        self._choices = np.minimum(twins.berths_needed(np.array(extents)), counts)
+        self.has_twins = twins.is_suited(self._by_shape.values(), counts, self._choices, sizes)
 
     def plan(self, picks: Array | None) -> list[Move]:
         if picks is None:

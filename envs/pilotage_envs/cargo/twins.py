@@ -4,7 +4,7 @@ Branching on cargos would try every exchange of twins. Here the whole choices ar
 each shape fills. Sending its cargos to them is an assignment problem, which needs no branching.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +32,12 @@ def berths_needed(extents: Array) -> Array:
     return in_the_way.sum(axis=1) - in_the_way.diagonal() + 1
 
 
-def is_suited(cargos: int, shapes: int, choices: int) -> bool:
-    return cargos >= max(LEAST_CARGOS, LEAST_TWINS * shapes) and choices <= MOST_CHOICES
+def is_suited(shapes: Iterable[list[int]], berths: Array, choices: Array, cells: Array) -> bool:
+    """`shapes` has each one's cargos, and the others a number for each cargo."""
+    firsts = [cargos[0] for cargos in shapes]
+    covered = berths[firsts] @ cells[firsts]
+    small = berths.sum() <= MOST_CHOICES or max(choices.sum(), covered) <= MOST_CHOICES
+    return bool(small) and len(berths) >= max(LEAST_CARGOS, LEAST_TWINS * len(firsts))
 
 
 def best_berths(
