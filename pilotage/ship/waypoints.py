@@ -10,6 +10,7 @@ from pilotage.ship.planning import Route
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.islets import islets
 from pilotage_envs.ship.shoals import shoals
+from pilotage_envs.ship.shore import over_deg
 from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, unit, unwrapped
 
 MAX_WAYPOINTS = 50
@@ -53,10 +54,6 @@ def _lines(*tracks: Array) -> shapely.Geometry:
     return shapely.MultiLineString([part for one in tracks for part in split_at_antimeridian(one)])
 
 
-def _over_deg(lines: shapely.Geometry, dangers: shapely.Geometry) -> float:
-    return float((lines & dangers).length) if shapely.intersects(dangers, lines) else 0.0
-
-
 def _is_clear(route: Route, first: int, last: int) -> bool:
     """Whether a leg meets no land, and no danger or high sea that the track between is spared."""
     logbook = route.logbook
@@ -68,7 +65,7 @@ def _is_clear(route: Route, first: int, last: int) -> bool:
     for dangers in (shoals(), islets()):
         if shapely.intersects(dangers, lines):
             track = _lines(to_lon_lat(logbook.points[first : last + 1]))
-            if _over_deg(lines, dangers) > len(readings) * _over_deg(track, dangers):
+            if over_deg(lines, dangers) > len(readings) * over_deg(track, dangers):
                 return False
     limit_m = route.wave_limit_m or logbook.wave_m.max() + _HIGHER_M
     lon, lat = np.vstack(readings[:2]).T

@@ -112,6 +112,18 @@ def test_a_route_and_its_waypoints_clear_what_the_coast_lacks(ends, danger):
     assert shapely.MultiLineString(tracks).distance(shapely.Point(danger)) > 0.03
 
 
+@pytest.mark.parametrize(
+    ("ends", "strait"),
+    [
+        (("Piraeus", "ITGOA"), ((23.1, 36.6), (23.0, 36.3))),  # Elafonisos
+        (("Copenhagen", "PLGDN"), ((12.62, 55.62), (12.76, 55.62))),  # Drogden
+        (("1.25,104.1", "0,105.2"), ((104.05, 1.05), (104.4, 1.05))),  # Riau
+    ],
+)
+def test_islets_close_no_strait_that_ships_use(calm, ends, strait):
+    assert all(crosses(calm.route(*ends), strait))
+
+
 def test_a_port_behind_islets_is_left_by_its_channel(calm):
     around = calm.route("CNYSN", "SGSIN", via=["29.9,122.9"])
     assert distance_nm(calm.route("CNYSN", "SGSIN")) < distance_nm(around) + 30

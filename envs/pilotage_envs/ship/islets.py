@@ -1,4 +1,4 @@
-"""Small islands that the coast at 1:50 million lacks, such as Ushant, each with its sea room."""
+"""Small islands and headlands that the coast at 1:50 million lacks, each with its sea room."""
 
 import functools
 from pathlib import Path

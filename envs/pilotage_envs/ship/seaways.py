@@ -15,6 +15,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart, load_chart
 from pilotage_envs.ship.ice import ice_area
+from pilotage_envs.ship.islets import islets
 from pilotage_envs.ship.places import Place
 from pilotage_envs.ship.shore import (
     KM_PER_NM,
@@ -37,7 +38,7 @@ _MARGIN_NM = 0.6
 back."""
 _HOP_NM, _DETOUR = 300.0, 1.25
 """It also does so on a hop between inshore ends that the open sea would lengthen this much, unless
-that takes it over a shoal."""
+that takes it over a shoal or an islet."""
 
 
 class Berth(NamedTuple):
@@ -138,6 +139,6 @@ class Seaways:
         leg = Leg(out.points, free, back.points[::-1])
         if out.nm and back.nm:
             direct = self._direct(start, goal, min(_HOP_NM, (ends_nm + length_nm(free)) / _DETOUR))
-            if direct and not is_shoaler(direct.before, leg.points):
+            if direct and not is_shoaler(direct.before, leg.points, islets()):
                 return direct
         return leg

@@ -104,12 +104,16 @@ def ways_out(plain: Chart, chart: Chart, gateless: Chart, end: Vector) -> list[W
     return [ways[0], *(one for one in ways[1:] if not is_shoaler(one.points, ways[0].points))]
 
 
-def is_shoaler(route: Array, other: Array) -> bool:
-    """Whether `route` is over shoals for more than a few miles longer than `other` is."""
-    more_deg = _over_shoals_deg(route) - _BRUSH_DEG
-    return more_deg > 0 and more_deg > _over_shoals_deg(other)
+def is_shoaler(route: Array, other: Array, *dangers: shapely.Geometry) -> bool:
+    """Whether `route` is over shoals and `dangers` for over a few miles more than `other`."""
+
+    def over_all_deg(points: Array) -> float:
+        line = shapely.linestrings(unwrapped(to_lon_lat(points)))
+        return sum(over_deg(line, areas) for areas in (shoals(), *dangers))
+
+    more_deg = over_all_deg(route) - _BRUSH_DEG
+    return more_deg > 0 and more_deg > over_all_deg(other)
 
 
-def _over_shoals_deg(route: Array) -> float:
-    line = shapely.linestrings(unwrapped(to_lon_lat(route)))
-    return float((line & shoals()).length) if shapely.intersects(shoals(), line) else 0.0
+def over_deg(lines: shapely.Geometry, areas: shapely.Geometry) -> float:
+    return float((lines & areas).length) if shapely.intersects(areas, lines) else 0.0
