@@ -32,13 +32,13 @@ def localised(value: Any) -> Any:
     return value
 
 
-def files_in(values: Iterable[Any]) -> list[str]:
-    found = []
+def _files_in(values: Iterable[Any]) -> set[str]:
+    found = set()
     for value in values:
         if isinstance(value, list | tuple):
-            found += files_in(value)
+            found |= _files_in(value)
         elif isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113 (any text may come)
-            found.append(value)
+            found.add(value)
     return found
 
 
@@ -58,7 +58,7 @@ def pack(values: Iterable[Any], folder: Path, into: Path) -> None:
     """Copy the files that `values` name, with their sidecars, and the user's code."""
     homes = folder, Path.cwd()  # they differ if a run has moved
     copies = {file.relative_to(home): file for home in homes for file in _own_code(home)}
-    for name in files_in(values):
+    for name in _files_in(values):
         file = Path(name)
         for part in {file, *file.parent.glob(f"{glob.escape(file.stem)}.*")}:
             if part == file or part.suffix.lower() in _SIDECARS:

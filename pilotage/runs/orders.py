@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pilotage.config import flatten, moved_files
-from pilotage.remote.parcel import files_in
+from pilotage.job import Job
 from pilotage.remote.storage import Mirror
 from pilotage.runs import verbs
 from pilotage.runs.folder import ORDERS, RunFolder
 from pilotage_envs.errors import InputError, NoAnswerError
-from pilotage_envs.files import write_whole
+from pilotage_envs.files import as_list, write_whole
 
 Order = dict[str, Any]
 
@@ -26,9 +26,13 @@ def check_folder(study: Path) -> None:
         RunFolder.check_free(study)
 
 
+def _job(order: Order) -> Job:
+    return verbs.read_job(*(order.get(key) for key in ("world", "algo", "preset", "settings")))[0]
+
+
 def check(order: Order) -> None:
     """Refuse now what `train` would refuse."""
-    job = verbs.read_job(*(order.get(key) for key in ("world", "algo", "preset", "settings")))[0]
+    job = _job(order)
     job.trainer.check(job)
 
 
@@ -55,14 +59,15 @@ def _digest(file: Path, changed_ns: int) -> str:
 
 
 def _inputs(order: Order) -> dict[str, list[str]]:
-    """For each setting that names files, their names and contents."""
-    settings = flatten(order.get("settings") or {})
-    named = {key: list(map(Path, files_in([value]))) for key, value in settings.items()}
-    return {
-        key: [_digest(file.absolute(), file.stat().st_mtime_ns) for file in files]
-        for key, files in named.items()
-        if files
-    }
+    """The names and contents of the files in each setting that the world declares a path. Other
+    text may name a file too, but perhaps one that the world writes."""
+    values = flatten({"world": _job(order).world.model_dump()})
+    inputs: dict[str, list[str]] = {}
+    for key in flatten(order.get("settings") or {}).keys() & values.keys():
+        for file in as_list(values[key]):
+            if isinstance(file, Path) and file.is_file():
+                inputs.setdefault(key, []).append(_digest(file.absolute(), file.stat().st_mtime_ns))
+    return inputs
 
 
 def _are_alike(stored: Order, order: Order) -> bool:

@@ -1,5 +1,6 @@
 import argparse
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -130,18 +131,29 @@ def test_a_study_within_its_storage_has_no_copy():
 
 
 def test_a_studys_input_files_may_move_but_not_change():
-    def record(file):
-        orders.record(Path("study"), {"run": {"settings": {"world.log": file}}})
+    def order(file):
+        return {"run": {"world": "ship", "settings": {"world.journeys_file": file}}}
 
     Path("study/run").mkdir(parents=True)
     Path("study/run/run.json").touch()
-    Path("study/study.json").write_text('{"run": {"settings": {"world.log": "a.txt"}}}')
-    Path("a.txt").write_text("one")
-    record("a.txt")
-    record(moved := shutil.move("a.txt", "study"))
-    Path(moved).write_text("two")
+    Path("study/study.json").write_text(json.dumps(order("a.csv")))  # which knows no contents
+    Path("a.csv").write_text("from,to\nRotterdam,New York\n")
+    orders.record(Path("study"), order("a.csv"))
+    orders.record(Path("study"), order(moved := shutil.move("a.csv", "study")))
+    Path(moved).write_text("from,to\nSingapore,Rotterdam\n")
     with pytest.raises(InputError, match="other options or files"):
-        record(moved)
+        orders.record(Path("study"), order(moved))
+
+
+def test_a_file_that_a_studys_world_writes_may_change():
+    Path("study/run").mkdir(parents=True)
+    Path("study/run/run.json").touch()
+    order = {"run": {"world": "toy_worlds:Echo-v0", "settings": {"world.log": "log.txt"}}}
+    Path("study/study.json").write_text(json.dumps(order))
+    for text in ("one", "one, two"):
+        Path("log.txt").write_text(text)
+        orders.record(Path("study"), order)
+    assert json.loads(Path("study/study.json").read_text())["run"]["inputs"] == {}
 
 
 def test_a_slip_does_not_use_up_the_folder_of_a_study_with_journeys():
