@@ -40,15 +40,13 @@ class Tally:
 
 class Training:
     def __init__(self, job: Job, checkpoint: Path | None = None) -> None:
-        self.job, self._last_stage = job, job.last_stage
+        self.job = job
         start = job.curriculum.start
-        self.tally = Tally(
-            stage=self._last_stage if start is None else min(start, self._last_stage)
-        )
+        self.tally = Tally(stage=job.last_stage if start is None else min(start, job.last_stage))
         self.best: Policy | None = None
         """The policy with the best validation score so far."""
         self.trainer = job.trainer(job)
-        self._enter_stage(self._last_stage)
+        self._enter_stage(job.last_stage)
         if checkpoint:
             self.load(checkpoint)
 
@@ -77,7 +75,7 @@ class Training:
         if tally.stage_episodes >= rule.episodes:
             passed = tally.stage_successes >= rule.threshold * tally.stage_episodes
             tally.stage_episodes = tally.stage_successes = 0.0
-            if passed and tally.stage < self._last_stage:
+            if passed and tally.stage < self.job.last_stage:
                 tally.stage += 1
                 self._enter_stage(tally.stage - 1)
 
