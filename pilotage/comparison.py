@@ -154,8 +154,10 @@ class Comparison:
 
     def answer(self, keys: Sequence[str], chosen: Run | None = None, **more: Any) -> Answer:
         """The table of `rows`, and a report. The JSON also describes `chosen`, or the first run."""
-        own = sorted(run["run"] for run in itertools.chain(*self.runs.values()))
-        rows, report = self.rows(keys), pilotage.report(own, self.out / "report.html")["report"]
+        from pilotage.reporting import write_report
+
+        own = sorted(Path(run["run"]) for run in itertools.chain(*self.runs.values()))
+        rows, report = self.rows(keys), write_report(own, self.out / "report.html")["report"]
         head = ["", keys[0], "95%", "against", "gain", "95%", *keys[1:]]
         names = ["arm", keys[0], f"{keys[0]}_interval", "against", "gain", "gain_interval"]
         lines = [[shown(row[name]) for name in (*names, *keys[1:])] for row in rows]

@@ -26,9 +26,14 @@ def report(runs: PathLike | Sequence[PathLike], output: PathLike | None = None) 
     `report.html` in the one folder given, or else in the current one.
     """
     paths = [Path(path) for path in as_list(runs)]
-    groups = group_runs(find_runs(paths))
     file = Path(output or (paths[0] if len(paths) == 1 else Path()) / "report.html")
     replaceable = output is not None and file.suffix.lower() in (".html", ".htm")
+    return write_report(paths, file, replaceable)
+
+
+def write_report(paths: Sequence[Path], file: Path, replaceable: bool = False) -> dict[str, Any]:
+    """Unless `replaceable`, a `file` that is there already must be an earlier report."""
+    groups = group_runs(find_runs(paths))
     if not replaceable and file.is_file() and _SIGNATURE not in file.read_bytes():
         raise InputError(f"{file} exists and is not a Pilotage report. Name another with -o.")
     if mimetypes.guess_file_type(file)[0] not in (None, "text/html"):

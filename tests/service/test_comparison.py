@@ -47,6 +47,9 @@ def test_arms_are_paired_by_seed_and_a_study_is_taken_up_again(tmp_path):
     assert rows[0]["gain"] is None
     assert rows[1]["gain"] > 1
     assert rows[1]["gain_interval"] == t_interval([keen[0] - idle[0], keen[1] - idle[1]])
+    (tmp_path / "study" / "report.html").write_text("my own")
+    with pytest.raises(InputError, match="not a Pilotage report"):
+        first.answer(["mean_return"])
 
     again = study(tmp_path / "study", 6000)
     again.train({"idle": ARMS["idle"]})
