@@ -27,20 +27,21 @@ class _Stacked:
     """Like parts of the networks as one tensor: a view if it can be, and otherwise a copy."""
 
     def __init__(self, parts: Sequence[Tensor], dtype: torch.dtype) -> None:
-        if len(parts) == 1 and dtype == torch.float32 and parts[0].is_contiguous():
-            whole, self._copies = parts[0][None], []
-        else:
-            whole = torch.empty(len(parts), *parts[0].shape, dtype=dtype)
-            self._copies = list(zip(whole, parts, strict=True))
+        plain = dtype == torch.float32
+        viewed = plain and len(parts) == 1 and parts[0].is_contiguous()
+        whole = parts[0][None] if viewed else torch.empty(len(parts), *parts[0].shape, dtype=dtype)
         self.whole = operand(whole)
+        own = map(operand, parts) if plain else parts
+        self._copies = [] if viewed else list(zip(self.whole, own, strict=True))
+        self._copy: Any = np.copyto if plain else Tensor.copy_
 
     def gather(self) -> None:
         for own, part in self._copies:
-            own.copy_(part)
+            self._copy(own, part)
 
     def scatter(self) -> None:
         for own, part in self._copies:
-            part.copy_(own)
+            self._copy(part, own)
 
 
 class _Rows:

@@ -13,7 +13,7 @@ from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
 from pilotage.algorithms.modules import QNetwork
 from pilotage.algorithms.passes import ByHand, passes_through
-from pilotage.algorithms.q_targets import Appraiser
+from pilotage.algorithms.q_targets import Appraiser, huber
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import ArrayRunner, Fragment, Order
 from pilotage_envs.batch import Array
@@ -162,19 +162,16 @@ class DQNLearner(ArrayLearner):
     def _learn_from(
         self, inputs: Tensor, actions: Array, targets: Array, size: int
     ) -> dict[str, float]:
-        """With the Huber loss, whose slope is the error, held within ±1."""
-        each = np.arange(size)
         self.model.net.train()
         for x, taken, wanted in zip(
             inputs.split(size), actions.reshape(-1, size), targets.reshape(-1, size), strict=True
         ):
             with self.precision():
                 (values,) = self._passes.forward(x)
-            q, slopes = values[each, taken], np.zeros(values.shape, np.float32)
-            slopes[each, taken] = held = np.minimum(np.maximum(q - wanted, -1), 1)
-            self.descend(self._passes.gradient([slopes / size]))
-        loss = held * (q - wanted - held / 2)
-        return {"loss/q": float(loss.mean()), "policy/mean_q": float(q.mean())}
+            slopes = np.zeros(values.shape, np.float32)
+            loss, mean_q = huber(values, taken, wanted, slopes)
+            self.descend(self._passes.gradient([slopes]))
+        return {"loss/q": loss, "policy/mean_q": mean_q}
 
     def snapshot(self) -> dict[str, Any]:
         replay = {name: torch.from_numpy(rows) for name, rows in self.replay.oldest_first().items()}

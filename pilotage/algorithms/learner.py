@@ -9,6 +9,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from torch import Tensor
 
+from pilotage.algorithms.adam import Adam
 from pilotage.algorithms.hardware import keep_freed_memory, precision_for, use_threads
 from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.passes import learned_parts
@@ -17,9 +18,6 @@ from pilotage.recipe import seed_for
 from pilotage.trainer import LearnerLostError
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
-
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
-_ADAM |= {"amsgrad": False, "maximize": False}
 
 
 def _on_cpu(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -59,12 +57,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         parts = learned_parts(self.model)
         self._vector = torch.nn.utils.parameters_to_vector(parts).detach()
         torch.nn.utils.vector_to_parameters(self._vector, parts)
-        # Not `torch.optim`'s, which takes seconds to import, and longer to step than its kernel.
-        self._adam = {
-            "step": self._vector.new_zeros(()),
-            "exp_avg": torch.zeros_like(self._vector),
-            "exp_avg_sq": torch.zeros_like(self._vector),
-        }
+        self._adam = Adam(self._vector, self.settings.max_grad_norm)
         self._lr = self.settings.lr
 
     def learn(self, parts: list[dict[str, Array]], progress: float) -> dict[str, float]:
@@ -90,12 +83,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
 
     def descend(self, gradient: Tensor) -> None:
         """One step of Adam on `gradient`, averaged over the learners and clipped."""
-        gradient = self.mean_over_learners(gradient)
-        if (excess := math.sqrt(gradient.dot(gradient)) / self.settings.max_grad_norm) > 1:
-            gradient /= excess
-        step, *moments = ([tensor] for tensor in self._adam.values())
-        step[0] += 1
-        torch._fused_adam_([self._vector], [gradient], *moments, [], step, lr=self._lr, **_ADAM)
+        self._adam.descend(self.mean_over_learners(gradient), self._lr)
 
     def mean_over_learners(self, values: Tensor) -> Tensor:
         if self.shares > 1:
@@ -130,7 +118,7 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
         """What learning needs to go on, as tensors and plain values: no pickled classes."""
         return {
             "model": _on_cpu(self.model.state_dict()),
-            "adam": {0: _on_cpu(self._adam)},
+            "adam": {0: _on_cpu(self._adam.state)},
             "seed": int(self.rng.bit_generator.state["state"]["state"] % 2**63),
         }
 
@@ -144,5 +132,5 @@ class ArrayLearner(OwnGradientExchange, TorchLearner):
                 " Change them back, or start a new run."
             ) from None
         for name, saved in snapshot["adam"].get(0, {}).items():
-            self._adam[name].copy_(saved)
+            self._adam.state[name].copy_(saved)
         self.rng = np.random.default_rng([snapshot["seed"], self.rank])

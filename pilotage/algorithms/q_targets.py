@@ -1,4 +1,4 @@
-"""What DQN's values are to become, worked out by whichever thread or process has the time."""
+"""What DQN's values are to become, and how far they are from it."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -9,12 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from pilotage_envs.batch import Array
+from pilotage_envs.jit import kernel
 
 _AT_ONCE = 1024
 """Few enough rows for their layers to stay in the cache."""
 
 
 class Appraiser(NamedTuple):
+    """Used by whichever thread or process has the time."""
+
     target: nn.Module
     chooser: nn.Module | None
     """What picks the action that `target` values, if not `target` itself."""
@@ -32,3 +35,16 @@ class Appraiser(NamedTuple):
             picks = choices.float().numpy(force=True).argmax(axis=1)
             found.append(values.numpy(force=True)[np.arange(len(picks)), picks])
         return rows["returns"] + rows["discounts"] * np.concatenate(found)
+
+
+@kernel
+def huber(values: Array, actions: Array, targets: Array, slopes: Array) -> tuple[float, float]:
+    """The Huber loss of the actions taken, and their mean value. It writes the loss's slopes."""
+    loss, total, count = 0.0, 0.0, len(values)
+    for i in range(count):
+        q = values[i, actions[i]]
+        error = q - targets[i]
+        held = -1.0 if error < -1 else 1.0 if error > 1 else error
+        slopes[i, actions[i]] = held / count
+        loss, total = loss + held * (error - held / 2), total + q
+    return loss / count, total / count
