@@ -67,7 +67,8 @@ class Comparison:
         self._options.pop("space", None)
         self._mirror = Mirror.of(self._options.get("storage"), self.out)
         first = self._options.pop("seed")
-        self._seeds = range(first, first + (1 if arguments.smoke else arguments.seeds))
+        count = arguments.seeds or (1 if arguments.smoke else arguments.usual_seeds)
+        self._seeds = range(first, first + count)
         check_folder(self.out)
         if self._mirror:
             fetch(self.out, self._mirror)

@@ -4,12 +4,14 @@ import functools
 import logging
 import uuid
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import psutil
 import ray
+import yaml
 from ray._private import auto_init_hook, node, ray_constants, services, worker
 from ray._private.utils import get_num_cpus
 from ray.util.annotations import RayDeprecationWarning as RayDeprecationWarning
@@ -24,6 +26,7 @@ _LOCAL_CONFIG = {
     "max_direct_call_object_size": 2 << 20,
 }
 _PRESTART = "--num_prestart_python_workers="
+_AUTOSCALING = "--autoscaling-config="
 
 
 def container_cpus() -> int:
@@ -53,6 +56,18 @@ def start_private(preload: Sequence[str], processes: int, **options: Any) -> Non
         mock.patch.object(services, "start_ray_process", start_fewer),
     ):
         ray.init("local", include_dashboard=False, _system_config=config, **options)
+
+
+def autoscalers_config(gcs_address: str) -> dict[str, Any] | None:
+    """The cluster file on the command line of this cluster's monitor, if that runs here."""
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or ()
+        files = [word.removeprefix(_AUTOSCALING) for word in words if word.startswith(_AUTOSCALING)]
+        if files and f"--gcs-address={gcs_address}" in words:
+            with suppress(OSError, psutil.Error):  # another user's, or deleted since
+                file = Path(process.cwd()) / Path(files[0]).expanduser()
+                return dict(yaml.safe_load(file.read_bytes()))
+    return None
 
 
 def quieten_rllib() -> None:

@@ -118,7 +118,9 @@ def _most_resources() -> dict[str, float]:
     """What the cluster has, or can have once its autoscaler has added every node that it may."""
     import ray
 
-    config = autoscaler.running_config(ray.get_runtime_context().gcs_address)
+    from pilotage import ray_internals
+
+    config = ray_internals.autoscalers_config(ray.get_runtime_context().gcs_address)
     most = {kind: autoscaler.ceiling(config, kind) if config else 0 for kind in ("CPU", "GPU")}
     deadline = time.monotonic() + _JOINING_S
     while not ((now := ray.cluster_resources()).get("CPU") or most["CPU"]):

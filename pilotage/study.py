@@ -24,8 +24,9 @@ def run_script(
     parser = answered_by(Parser(description=description), handler)
     parser.add_argument("--smoke", action="store_true", help="a quick run that only shows it works")
     if seeds:
-        about = f"how many, from --seed on; default: {seeds}"
-        parser.add_argument("--seeds", metavar="N", type=_seeds, default=seeds, help=about)
+        about = f"how many, from --seed on; default: {seeds}, or 1 with --smoke"
+        parser.add_argument("--seeds", metavar="N", type=_seeds, help=about)
+        parser.set_defaults(usual_seeds=seeds)
     for option, about in (files or {}).items():
         parser.add_argument(option, metavar="FILE", help=about)
     add_run_options(parser)

@@ -53,7 +53,7 @@ def study(arguments: argparse.Namespace) -> Answer:
     runs.check(arms("a2c", ()) | arms("dqn", ()))
     runs.train(arms("ppo", shaped))
     if "search.trials" in options["settings"]:
-        options["seed"] += arguments.seeds  # not one of those that it is then compared on
+        options["seed"] += arguments.seeds or arguments.usual_seeds  # past those of the comparison
         with orders.resumable(runs.out):
             more["searched"] = search_weights(options, Path(f"{runs.out}-search"))
         shaped["searched"] = Arm(more["searched"], preset="clean")

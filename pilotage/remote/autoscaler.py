@@ -1,25 +1,6 @@
 """How far a cluster can grow. Ray tells only what it has now, which may be no CPU at all."""
 
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
-
-import psutil
-import yaml
-
-_OPTION = "--autoscaling-config="
-
-
-def running_config(gcs_address: str) -> dict[str, Any] | None:
-    """The cluster file that this cluster's autoscaler follows, if this machine is its head."""
-    for process in psutil.process_iter(["cmdline"]):
-        words = process.info["cmdline"] or ()
-        files = [word.removeprefix(_OPTION) for word in words if word.startswith(_OPTION)]
-        if files and f"--gcs-address={gcs_address}" in words:
-            with suppress(OSError, psutil.Error):  # another user's, or deleted since
-                file = Path(process.cwd()) / Path(files[0]).expanduser()
-                return dict(yaml.safe_load(file.read_bytes()))
-    return None
 
 
 def ceiling(config: dict[str, Any], resource: str) -> float:

@@ -129,9 +129,14 @@ def test_play_two_to_a_video_and_one_in_a_window(cli, tmp_path, monkeypatch):
 def test_the_study_compares_a_preset_and_searched_weights_with_the_stock_reward(tmp_path):
     script, out = Path(__file__).parents[2] / "tune" / "lander_rewards.py", tmp_path / "study"
     line = [sys.executable, script, "--smoke", "--json", "--out", out, "--preset", "reward3"]
-    line += ["--set", "search.trials=2", "--set", "search.rungs=1"]
+    line += ["--set", "search.trials=2", "--set", "search.rungs=1", "--set", "world.reward.legs=2"]
     done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    legs = {
+        run.parent.name: RunFolder.open(run.parent).job().world.reward.legs
+        for run in out.glob("*/run.json")
+    }
+    assert legs == {name: 0 if "stock" in name else 2 for name in legs} and len(legs) == 7
     answer = json.loads(done.stdout)
     best = answer["best_preset"]
     shaped_arms = ("ppo-reward3", "ppo-searched", f"a2c-{best}", f"dqn-{best}")

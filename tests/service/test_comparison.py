@@ -20,7 +20,7 @@ from pilotage.remote.storage import Mirror
 from pilotage.runs import orders
 from pilotage.runs.folder import RunFolder
 from pilotage.ship.experiments import journeys_file
-from pilotage.study import run_search, search_options
+from pilotage.study import run_script, run_search, search_options
 from pilotage_envs.errors import InputError
 
 ARMS = {"idle": Arm({"algo.lr": 1e-9}), "keen": Arm({"algo.lr": 0.02}, against="idle")}
@@ -65,6 +65,19 @@ def test_a_scripts_preset_gives_way_to_a_files(written, used, tmp_path, monkeypa
     with pytest.raises(SystemExit):
         run_search(None, "toy_worlds:Echo-v0", {}, preset="usual")
     assert used in capsys.readouterr().err  # this world has neither, and says which it lacks
+
+
+@pytest.mark.parametrize(
+    ("options", "count"), [("", 3), ("--smoke", 1), ("--seeds 2", 2), ("--seeds 2 --smoke", 2)]
+)
+def test_a_study_trains_on_as_many_seeds_as_were_asked_for(options, count, monkeypatch):
+    def handler(arguments):
+        Comparison(arguments, "toy_worlds:Echo-v0", "echo", {}, {}).train({"idle": ARMS["idle"]})
+
+    monkeypatch.setattr(Comparison, "_fulfil", lambda _, orders: sys.exit(len(orders)))
+    monkeypatch.setattr("sys.argv", ["script", *options.split()])
+    with pytest.raises(SystemExit, match=str(count)):
+        run_script(None, handler, seeds=3)
 
 
 def test_a_file_goes_over_a_script_and_options_over_the_file():
