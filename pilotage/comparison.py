@@ -58,6 +58,7 @@ class Comparison:
         """`usual` and `smoke` are keywords of `pilotage.train`. Beneath their settings are those
         `by_algo`, for the arms of each algorithm."""
         from pilotage.registry import recipe_for  # not at the top, so that --help is instant
+        from pilotage.reporting import check_replaceable
         from pilotage.runs.orders import check_folder, fetch
 
         self._world, self._options = world, search_options(arguments, usual, smoke)
@@ -70,6 +71,7 @@ class Comparison:
         count = arguments.seeds or (1 if arguments.smoke else arguments.usual_seeds)
         self._seeds = range(first, first + count)
         check_folder(self.out)
+        check_replaceable(self.out / "report.html")
         if self._mirror:
             fetch(self.out, self._mirror)
         self.arms: dict[str, Arm] = {}
@@ -117,8 +119,10 @@ class Comparison:
             return {name: _train(self.out / name, order) for name, order in orders.items()}
         with watching() as watch, pool_of_runs() as pool:
             futures = {n: pool.submit(_train_quietly, self.out / n, o) for n, o in orders.items()}
-            while not watch.interrupted:
+            while True:
                 done, left = wait(futures.values(), 0.5)
+                if watch.interrupted:  # which ends a process that is still starting
+                    break
                 ended = {name: one.result() for name, one in futures.items() if one in done}
                 watch.show("training", len(done) / max(len(orders), 1), f"{len(left)} runs to go")
                 if not left:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pilotage.keywords import unboxed
+from pilotage.keywords import kept_exact, restored, unboxed
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import as_list
 from pilotage_envs.yaml_files import MAX_DEPTH, parse_yaml, read_mapping
@@ -76,11 +76,14 @@ def moved_files(values: Values, changes: Values) -> Values:
     """The changes that only say where the files among `values` are, under the same names."""
     moved = {}
     for key in changes.keys() & values.keys():
-        old, new = ([Path(str(one)) for one in as_list(own[key])] for own in (values, changes))
-        alike = [file.name for file in old] == [file.name for file in new]
-        if old and alike and all(file.is_absolute() for file in old):
-            files = [str(file.expanduser().absolute()) for file in new]
-            moved[key] = files if isinstance(values[key], list) else files[0]
+        before = as_list(stored := restored(values[key]))
+        old, new = ([Path(str(one)) for one in own] for own in (before, as_list(changes[key])))
+        if not old or [file.name for file in old] != [file.name for file in new]:
+            continue
+        files = [file.expanduser().absolute() for file in new]
+        if all(map(Path.is_absolute, old)) or (old != new and all(map(Path.is_file, files))):
+            kept = kept_exact(files) if isinstance(before[0], Path) else list(map(str, files))
+            moved[key] = kept if isinstance(stored, list | tuple) else kept[0]
     return moved
 
 

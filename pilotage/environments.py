@@ -38,14 +38,17 @@ def _number(value: Any) -> float:
     return float(value.sum() if isinstance(value, np.ndarray) else value)
 
 
+def _creator(entry_point: Any) -> Any:
+    return load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
+
+
 def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[Any, Any, Any]:
     """The environment's own batched form if it has one, or else `count` copies of it."""
     keywords = settings.model_dump()
     try:
         if maker := spec.vector_entry_point:
             # A batch that is half made prints a traceback as it is collected.
-            kind = load_env_creator(maker) if isinstance(maker, str) else maker
-            inspect.signature(kind).bind_partial(**keywords)
+            inspect.signature(_creator(maker)).bind_partial(**keywords)
             batch = gymnasium.make_vec(spec, count, **keywords)
             if batch.metadata.get("autoreset_mode") in (None, AutoresetMode.NEXT_STEP):
                 return batch
@@ -80,6 +83,14 @@ def some_observations(job: Job) -> Array:
         batch.action_space.seed(0)
         seen += [np.array(batch.step(batch.action_space.sample())[0], np.float32) for _ in range(7)]
     return np.concatenate(seen)
+
+
+def default_keywords(spec: EnvSpec) -> dict[str, Any]:
+    """Those of the registration or the constructor that are numbers or text."""
+    maker = spec.vector_entry_point or spec.entry_point
+    parameters = inspect.signature(_creator(maker)).parameters
+    given = {name: one.default for name, one in parameters.items()} | spec.kwargs
+    return {name: one for name, one in given.items() if type(one) in (bool, int, float, str)}
 
 
 def check_keyword(job: Job, key: str, values: Iterable[Any]) -> None:

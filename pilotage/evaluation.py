@@ -55,7 +55,7 @@ def _keywords_of_run(job: Job, policy: Path) -> Values:
     from pilotage.runs.folder import RunFolder
 
     try:
-        record = RunFolder.open(policy.parent).record if policy.name == "policy.onnx" else {}
+        record = RunFolder.open(policy.parent).record if policy.is_file() else {}
     except InputError:
         return {}
     values = record["values"] if record.get("name") == job.recipe.name else {}

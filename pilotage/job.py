@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -135,7 +136,7 @@ class Job:
         return {key: self.as_stored(key, value) for key, value in values.items()}
 
     def as_stored(self, key: str, value: Any) -> Any:
-        return _plain(kept_exact(value) if self.is_keyword(key) else value)
+        return kept_exact(value) if self.is_keyword(key) else _plain(value)
 
     def is_keyword(self, key: str) -> bool:
         """Whether a setting goes, with no type of its own, to an environment's constructor."""
@@ -185,4 +186,6 @@ def _plain(value: Any) -> Any:
         return {key: _plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
+    if isinstance(value, Enum):
+        return value.value
     return str(value.absolute()) if isinstance(value, Path) else value

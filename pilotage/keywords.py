@@ -4,7 +4,7 @@ import ast
 import json
 from contextlib import suppress
 from datetime import date, datetime, timezone
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from pilotage_envs.errors import InputError
 
-_LITERAL, _TAGGED, _OBJECT = "!python ", "!tagged ", "!object "
+_LITERAL, _TAGGED, _OBJECT, _PATH = "!python ", "!tagged ", "!object ", "!path"
 _READERS: dict[str, Any] = {
     "tuple": tuple,
     "set": set,
@@ -55,26 +55,35 @@ def _untagged(tagged: dict[str, Any]) -> Any:
     return _READERS[kind](parts)
 
 
+def _is_object(value: Any) -> bool:
+    """Such as an enum or a named tuple, which JSON would take for a number or a list."""
+    with suppress(TypeError):
+        _tagged(value)
+        return False
+    return True
+
+
 def kept_exact(value: Any) -> Any:
-    """As text, if JSON would change it: that has no tuples or arrays, and only text for keys."""
+    """In another form, if JSON would change it: that has no tuples, arrays or paths, and only text
+    for keys. Other objects stay as they are."""
+    if isinstance(value, Path):
+        return [_PATH, str(value.absolute())]  # whose file is found like any, to send to workers
+    if _is_object(value):
+        paths = type(value) is tuple and any(isinstance(part, Path) for part in value)
+        return list(map(kept_exact, value)) if paths or type(value) is list else value
     with suppress(TypeError, ValueError):
         if json.loads(json.dumps(value)) == value:
             return value
-    with suppress(TypeError):
-        tagged = _TAGGED + json.dumps(_tagged(value))
-        with suppress(TypeError, ValueError, SyntaxError):
-            if ast.literal_eval(repr(value)) == value:
-                return _LITERAL + repr(value)
-        return tagged
-    return value
+    with suppress(TypeError, ValueError, SyntaxError):
+        if ast.literal_eval(repr(value)) == value:
+            return _LITERAL + repr(value)
+    return _TAGGED + json.dumps(_tagged(value))
 
 
 def storable(value: Any) -> Any:
-    """For a value that JSON does not have."""
-    if isinstance(value, PurePath):
-        return str(value)
+    """As `kept_exact`, with any other object only described."""
     kept = kept_exact(unboxed(value))
-    return f"{_OBJECT}{value!r:.200}" if kept is value else kept
+    return f"{_OBJECT}{value!r:.200}" if _is_object(kept) else kept
 
 
 def as_text(stored: Any) -> str:
@@ -88,7 +97,8 @@ def as_text(stored: Any) -> str:
 def restored(value: Any) -> Any:
     """The inverse of `kept_exact` and `storable`."""
     if type(value) is list:
-        return list(map(restored, value))
+        is_path = len(value) == 2 and type(value[0]) is str and value[0] == _PATH
+        return Path(value[1]) if is_path else list(map(restored, value))
     if type(value) is dict:
         return {key: restored(part) for key, part in value.items()}
     if not isinstance(value, str):
@@ -96,8 +106,8 @@ def restored(value: Any) -> Any:
     if value.startswith(_OBJECT):
         raise InputError(
             f"The run was given {value.removeprefix(_OBJECT)} as a keyword, which it could not"
-            " store. To evaluate it, give that keyword again. To make runs that can be resumed,"
-            " register the environment with it."
+            " store. To evaluate it, give that keyword again. To resume runs or search its choices,"
+            " give a plain value, or register the environment with it."
         )
     with suppress(LookupError, TypeError, ValueError, SyntaxError):
         if value.startswith(_LITERAL):

@@ -15,6 +15,7 @@ import pydantic
 
 from pilotage import worlds
 from pilotage.exiting import exit_with_care
+from pilotage.keywords import unboxed
 from pilotage.recipe import Recipe
 from pilotage.trainer import Trainer
 from pilotage_envs.errors import InputError
@@ -35,6 +36,12 @@ class Keywords(WorldSettings):
     """The settings of a plain Gymnasium environment: any keywords of its constructor."""
 
     model_config = pydantic.ConfigDict(extra="allow")
+
+    def model_dump(self, *, include: Any = None, exclude: Any = None, **_: Any) -> dict[str, Any]:
+        """As they were given. Pydantic would make a dict of a dataclass."""
+        given = self.model_extra or {}
+        keys = set(given if include is None else include) - set(exclude or ())
+        return {key: unboxed(value) for key, value in given.items() if key in keys}
 
 
 def world_names() -> list[str]:

@@ -16,7 +16,7 @@ _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-5
 
 @kernel
 def _descend(
-    weights: Array, mean: Array, square: Array, step: Array, gradient: Array, lr: float, most: float
+    gradient: Array, lr: float, most: float, weights: Array, mean: Array, square: Array, step: Array
 ) -> None:
     f = weights.dtype.type
     step[0] += 1
@@ -47,7 +47,7 @@ class Adam:
 
     def descend(self, gradient: Tensor, lr: float) -> None:
         if self._arrays:
-            _descend(*self._arrays, gradient.numpy(), lr, self._most)
+            _descend(gradient.numpy(), lr, self._most, *self._arrays)
             return
         weights, mean, square, step = self._tensors
         step += 1

@@ -25,7 +25,7 @@ def localised(value: Any) -> Any:
     """A setting's value, with the paths of files that were sent changed to where they are here."""
     if ON_WORKER not in os.environ:
         return value
-    if isinstance(value, list | tuple):
+    if type(value) in (list, tuple):
         return [localised(part) for part in value]
     if isinstance(value, str) and _place(value).exists():
         return str(_place(value).absolute())

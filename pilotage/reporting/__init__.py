@@ -31,11 +31,16 @@ def report(runs: PathLike | Sequence[PathLike], output: PathLike | None = None) 
     return write_report(paths, file, replaceable)
 
 
+def check_replaceable(file: Path) -> None:
+    if file.is_file() and _SIGNATURE not in file.read_bytes():
+        raise InputError(f"{file} exists and is not a Pilotage report, so it is not replaced.")
+
+
 def write_report(paths: Sequence[Path], file: Path, replaceable: bool = False) -> dict[str, Any]:
     """Unless `replaceable`, a `file` that is there already must be an earlier report."""
     groups = group_runs(find_runs(paths))
-    if not replaceable and file.is_file() and _SIGNATURE not in file.read_bytes():
-        raise InputError(f"{file} exists and is not a Pilotage report. Name another with -o.")
+    if not replaceable:
+        check_replaceable(file)
     if mimetypes.guess_file_type(file)[0] not in (None, "text/html"):
         raise InputError(f"{file}: a report is a web page. End its name with .html.")
     worlds: dict[str, list[Group]] = {}

@@ -86,8 +86,9 @@ def _seeds_of_runs(runs: Sequence[RunFolder]) -> set[tuple[str, str]]:
 
 def _set_up(run: RunFolder, seeds: set[tuple[str, str]]) -> dict[str, Any]:
     record, search = run.record, run.record.get("search")
-    budget = search["total"] if search else record.get("asked", record["budget"])
-    spent = {name: amount for name, amount in budget.items() if amount}
+    spent = {name: amount for name, amount in run.asked.items() if amount}
+    users = ":" in record["world"] and record["name"] not in world_names()
+    source = {"from": record["world"]} if users else {}
     searched = {}
     if search:
         searched = {"search": True, **flatten({"search": search["options"]})}
@@ -97,7 +98,7 @@ def _set_up(run: RunFolder, seeds: set[tuple[str, str]]) -> dict[str, Any]:
     for change in reversed(record.get("changes", [])):
         before = change.get("before") or dict.fromkeys(change["settings"], "not noted")
         values |= {f"{key} at first": value for key, value in before.items()}
-    return {**values, **spent, **searched}
+    return {**source, **values, **spent, **searched}
 
 
 def group_runs(runs: Sequence[RunFolder]) -> list[Group]:

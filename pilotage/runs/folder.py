@@ -168,7 +168,11 @@ class RunFolder:
         if job:
             unlisted = set(OFF_IF_UNLISTED) - set(self.record.get("values", OFF_IF_UNLISTED))
             self.record |= {name: getattr(job, name) for name in _JOB_FIELDS}
-            self.record["values"] = {k: v for k, v in job.values.items() if k not in unlisted}
+            self.record["values"] = {
+                key: storable(value) if job.is_keyword(key) else value
+                for key, value in job.values.items()
+                if key not in unlisted
+            }
         self.record |= record
         write_whole(self.path / "run.json", json.dumps(self.record, indent=1, default=storable))
 
@@ -179,6 +183,12 @@ class RunFolder:
         known = {f"algo.{key}" for key in job.trainer.SETTINGS.dotted_keys()}
         implied = {key: False for key in OFF_IF_UNLISTED if key in known}
         return job.replace(values=implied | job.values)
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        """The `steps` and `seconds` of training that the user asked for in all."""
+        first = self.record["search"]["total"] if "search" in self.record else self.record["budget"]
+        return dict(self.record.get("asked", first))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

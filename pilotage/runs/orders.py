@@ -60,12 +60,13 @@ def _digest(file: Path, changed_ns: int) -> str:
 
 def _inputs(order: Order) -> dict[str, list[str]]:
     """The names and contents of the files in each setting that the world declares a path. Other
-    text may name a file too, but perhaps one that the world writes."""
-    values = flatten({"world": _job(order).world.model_dump()})
+    keywords may name a file too, but perhaps one that the world writes."""
+    job = _job(order)
+    values = flatten({"world": job.world.model_dump()})
     inputs: dict[str, list[str]] = {}
     for key in flatten(order.get("settings") or {}).keys() & values.keys():
         for file in as_list(values[key]):
-            if isinstance(file, Path) and file.is_file():
+            if isinstance(file, Path) and file.is_file() and not job.is_keyword(key):
                 inputs.setdefault(key, []).append(_digest(file.absolute(), file.stat().st_mtime_ns))
     return inputs
 
@@ -85,7 +86,7 @@ def record(study: Path, orders: Mapping[str, Order]) -> None:
     """By their runs' folders within `study`. Refuses a run that was begun with other options."""
     before = _recorded(study)
     for name, order in json.loads(json.dumps(orders, default=str)).items():
-        order["inputs"] = _inputs(order)
+        order["inputs"] = _inputs(orders[name])
         if (study / name / "run.json").exists() and not _are_alike(before.get(name, {}), order):
             raise InputError(f"{study / name} has other options or files. Choose another --out.")
         before[name] = order

@@ -109,7 +109,8 @@ def run_trials(run: RunFolder, place: Placed, watch: Watch) -> None:
         given.insert(0, {**{k: job.values[k] for k in space if k in job.values}, "number": 0})
     resumed = {r["number"]: _zipped(run, r["checkpoint"]) for r in cut if "checkpoint" in r}
     alone = job.replace(workers=0, learners=0, gpus=0)
-    plan = Plan(alone, Budget(**about["rung"]), options.rungs, options.scheduler != "pbt", resumed)
+    cools, spec = options.scheduler != "pbt", None if ":" in job.recipe.env_id else job.env_spec()
+    plan = Plan(alone, Budget(**about["rung"]), options.rungs, cools, resumed, spec)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     count = options.trials - len(known)
     with warnings.catch_warnings(action="ignore"), plain_trial_actors():

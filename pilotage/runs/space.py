@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from pilotage.environments import default_keywords
 from pilotage.job import Job
 from pilotage.keywords import storable, unboxed
+from pilotage.registry import Keywords
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
 
@@ -112,6 +115,20 @@ def is_mutable(job: Job, key: str, dimension: Dimension) -> bool:
     return not key.startswith(_SHAPING) and None not in dimension.values
 
 
+def with_starting_point(job: Job, space: Space) -> Job:
+    """The job with the environment's own default for each searched keyword that was not given."""
+    if job.recipe.settings is not Keywords:
+        return job
+    starts = {}
+    for name, usual in default_keywords(job.env_spec()).items():
+        if rule := space.get(key := f"world.{name}"):
+            low, high = rule.values[0], rule.values[-1]
+            if rule.kind != "choice" and type(usual) is int:  # as often, a 1 may stand for 1.0
+                usual = usual if type(low) is type(high) is int and high - low > 1 else float(usual)
+            starts[key] = usual
+    return job.replace(values=starts | job.values)
+
+
 def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     """The given space or the recipe's, with its choices and the ends of its ranges checked."""
     name = job.algo_name
@@ -120,7 +137,8 @@ def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
         raise InputError(f"{name} has no default space. Give `space:` in --config.")
     for key, (kind, values, _) in found.items():
         if kind == "choice":  # as the run's files will give them back
-            kept = [job.as_stored(key, unboxed(value)) for value in values]
+            store = storable if job.is_keyword(key) else partial(job.as_stored, key)
+            kept = [store(unboxed(value)) for value in values]
             found[key] = Dimension(kind, json.loads(json.dumps(kept, default=storable)))
         for value in found[key].values:
             job.replace(chosen={key: value}).check()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ray
+from gymnasium.envs.registration import EnvSpec, registry
 from ray import tune
 
 from pilotage import startup
@@ -33,6 +34,8 @@ class Plan(NamedTuple):
     jitters by more than good settings differ."""
     resumed: dict[int, bytes]
     """The zipped checkpoints of trials that were cut short, by number."""
+    spec: EnvSpec | None
+    """The environment's registration, if the job names no module that would make it."""
 
 
 class Trial(tune.Trainable):
@@ -45,6 +48,8 @@ class Trial(tune.Trainable):
     def setup(self, config: dict[str, Any], plan: Plan) -> None:
         startup.quieten()
         self.plan = plan
+        if plan.spec:
+            registry[plan.spec.id] = plan.spec
         self.training: Training | None = None
         self.reset_config(config)
 

@@ -18,7 +18,7 @@ from pilotage.runs.console import Watch, watching
 from pilotage.runs.course import conclude, train_to_budget
 from pilotage.runs.folder import RunFolder
 from pilotage.runs.placement import Placed, placed
-from pilotage.runs.space import Search, resolve_space
+from pilotage.runs.space import Search, resolve_space, with_starting_point
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import write_whole
 
@@ -92,6 +92,7 @@ def search(
     check_episodes("test_episodes", test_episodes)
     job, options, written = read_job(world, algo, preset, settings, config, **fields)
     RunFolder.check_free(out)
+    job = with_starting_point(job, resolve_space(job, space or written))
     dimensions = resolve_space(job, space or written)
     for key, dimension in dimensions.items():
         if key.startswith("validation."):
@@ -172,15 +173,19 @@ def resume(
             folder.update(job, changes=[*folder.record.get("changes", []), change])
         if more:
             budget = more.after(tally.env_steps, tally.seconds)
-            folder.update(asked=_asked(folder, more, budget)._asdict(), budget=budget._asdict())
+            folder.update(asked=_asked(folder, more, budget), budget=budget._asdict())
         return _finish(folder, job, watch)
 
 
-def _asked(run: RunFolder, more: Budget, budget: Budget) -> Budget:
-    """The steps asked for in all, which are alike for seeds that overshot them differently."""
-    before = run.record.get("asked", run.record["budget"])["steps"]
-    done = before and run.tally().env_steps >= before
-    return more.after(before, 0) if more.steps and done else budget
+def _asked(run: RunFolder, more: Budget, budget: Budget) -> dict[str, Any]:
+    """The steps and seconds asked for in all, which are alike for seeds that overshot them
+    differently."""
+    if not _is_spent(run):
+        return budget._asdict()
+    return {
+        unit: (run.asked[unit] or 0) + (amount or 0) or None
+        for unit, amount in more._asdict().items()
+    }
 
 
 def _adjusted(run: RunFolder, job: Job, changes: dict[str, Any]) -> Job:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGTERM
 
+import numpy as np
 import psutil
 import pytest
 
@@ -50,6 +51,9 @@ def test_arms_are_paired_by_seed_and_a_study_is_taken_up_again(tmp_path):
     (tmp_path / "study" / "report.html").write_text("my own")
     with pytest.raises(InputError, match="not a Pilotage report"):
         first.answer(["mean_return"])
+    with pytest.raises(InputError, match="not a Pilotage report"):
+        study(tmp_path / "study", 6000)
+    (tmp_path / "study" / "report.html").unlink()
 
     again = study(tmp_path / "study", 6000)
     again.train({"idle": ARMS["idle"]})
@@ -88,6 +92,12 @@ def test_a_file_goes_over_a_script_and_options_over_the_file():
     options = search_options(arguments, usual, {})
     assert options["settings"] == {"search.trials": 2, "search.share": 0.3, "search.rungs": 3}
     assert [options[key] for key in ("algo", "space", "minutes")] == ["dqn", {"algo.lr": [1]}, None]
+
+
+def test_an_arm_takes_an_array_as_train_does():
+    runs = study("study", 100, "--workers", 0, seeds=1)
+    runs.train({"narrow": Arm({"algo.hidden": np.array([8, 8])})})
+    assert RunFolder.open("study/narrow-0").job().algo.hidden == (8, 8)
 
 
 def test_an_arm_that_cannot_be_trained_is_refused_before_any_is():

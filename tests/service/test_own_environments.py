@@ -3,10 +3,15 @@
 import gc
 import json
 import random
+import re
+import subprocess
 import sys
+from dataclasses import make_dataclass
 from datetime import date, datetime
+from http import HTTPMethod, HTTPStatus
 from pathlib import Path
 from typing import ClassVar
+from urllib.parse import urlparse
 from zoneinfo import ZoneInfo
 
 import gymnasium
@@ -18,9 +23,11 @@ from gymnasium.spaces import Box, Discrete
 import pilotage
 from pilotage.algorithms.networks import Inputs
 from pilotage.algorithms.settings import PPO
+from pilotage.job import Job
 from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
+from pilotage.runs.space import resolve_space, with_starting_point
 from pilotage.runs.training import Training
 from pilotage_envs.errors import InputError, NoAnswerError
 
@@ -241,7 +248,8 @@ def test_a_setting_overrules_the_files_algorithm():
 def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
     for seed in (0, 1):
         train("CartPole-v1", out=f"runs/{seed}", seed=seed)
-        pilotage.resume(f"runs/{seed}", steps=100)
+        for more in ({"steps": 100}, {"minutes": 1e-4}, {"minutes": 1e-4}):
+            pilotage.resume(f"runs/{seed}", **more)
     assert [group["runs"] for group in pilotage.report("runs")["groups"]] == [2]
     with pytest.raises(InputError, match="not a Pilotage report"):
         pilotage.report("runs", "runs/0/policy.onnx")
@@ -257,6 +265,7 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         *[(same, same) for same in ({0: np.zeros((0, 3))}, (0, np.inf), {1}, date(2020, 1, 2))],
         (datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin")),) * 2,
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
+        *[(same, same) for same in (Path("/data/a.csv"), [Path("/a"), (1, 2)], ["!path"])],
     ],
 )
 def test_a_keyword_is_the_same_in_training_resuming_and_evaluating(given, arrives):
@@ -270,16 +279,68 @@ def test_a_keyword_is_the_same_in_training_resuming_and_evaluating(given, arrive
         assert repr(Told.given) == repr(arrives)
 
 
-def test_a_keyword_that_cannot_be_stored_is_asked_for_and_not_made_text():
-    train("Told-v0", **{"world.given": len})
+@pytest.mark.parametrize(
+    "given",
+    [len, HTTPStatus.OK, [HTTPMethod.GET], make_dataclass("Costs", ["hold"])(1), urlparse("a/b")],
+)
+def test_a_keyword_that_cannot_be_stored_arrives_as_given_and_is_then_asked_for(given):
+    train("Told-v0", **{"world.given": given})
+    assert repr(Told.given) == repr(given)
     for act in (
         lambda: pilotage.resume("run", steps=1),
         lambda: pilotage.evaluate("Told-v0", "run"),
     ):
-        with pytest.raises(InputError, match=r"function len.* could not store"):
+        with pytest.raises(InputError, match=f"{re.escape(repr(given))}.* could not store"):
             act()
     pilotage.evaluate("Told-v0", "run", settings={"world.given": abs})
     assert Told.given is abs
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_keywords_file_may_move(kind):
+    Path("there").mkdir()
+    Path("prices.txt").touch()
+    train("Told-v0", **{"world.given": kind("prices.txt")})
+    moved = Path("prices.txt").move_into("there")
+    with pytest.raises(InputError, match="cannot change"):
+        pilotage.resume("run", steps=1, settings={"world.given": "there/other.txt"})
+    for settings in ({"world.given": str(moved)}, {}):
+        pilotage.resume("run", steps=1, settings=settings)
+        assert Told.given == kind(moved.absolute())
+
+
+def test_a_copy_of_a_policy_is_judged_with_its_runs_keywords():
+    policy = Path(train("Told-v0", **{"world.pay": 2.0})["policy"])
+    assert pilotage.evaluate("Told-v0", policy.copy("run/before.onnx"))["mean_return"] == 10
+
+
+def test_a_search_starts_from_the_environments_own_defaults():
+    def started(rule, **settings):
+        job, space = Job.resolve("Rough-v0", settings=settings), {"world.size": rule}
+        job = with_starting_point(job, resolve_space(job, space))
+        return repr(job.values["world.size"]), resolve_space(job, space)["world.size"].whole
+
+    assert started({"uniform": [1, 5]}) == ("1", True)
+    assert started({"uniform": [1, 5]}, **{"world.size": 3}) == ("3", True)
+    assert started({"uniform": [1.0, 5.0]}) == started({"uniform": [0, 1]}) == ("1.0", False)
+    assert started([2, 3]) == ("1", False)
+
+
+@pytest.mark.slow
+def test_an_environment_that_a_script_registers_is_searched_and_reported_with_its_later_training():
+    Path("script.py").write_text(
+        "import gymnasium, pilotage\n"
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "class Pole(CartPoleEnv): pass\n"
+        "gymnasium.register('Pole-v0', Pole, max_episode_steps=20)\n"
+        "settings = {'search.trials': 2, 'search.rungs': 1}\n"
+        "pilotage.search('Pole-v0', settings=settings, steps=100, workers=0, out='runs/a')\n"
+        "import shutil; shutil.copytree('runs/a', 'runs/b')\n"
+        "pilotage.resume('runs/b', steps=50)\n"
+    )
+    subprocess.run([sys.executable, "script.py"], check=True)
+    labels = [group["label"] for group in pilotage.report("runs")["groups"]]
+    assert labels == ["ppo, steps=100", "ppo, steps=150"]
 
 
 def test_validation_does_not_make_training_replay_the_global_generators():
@@ -326,6 +387,13 @@ def test_reports_pool_a_keyword_that_is_the_runs_seed_and_no_other():
     assert labels("world.map_seed", 0, 1) == labels("world.map_seed", 0, 0) == ["ppo"]
     assert labels("world.map_seed", 0, 7) == ["ppo, world.map_seed=0", "ppo, world.map_seed=7"]
     assert labels("world.size", "!python (3, 4)", 1)[0] == "ppo, world.size=(3, 4)"
+
+
+def test_reports_keep_apart_two_modules_with_one_id():
+    runs = [RunFolder.open(train("mine:Bright-v0", out=out)["run"]) for out in "ab"]
+    runs[1].record["world"] = "other:Bright-v0"
+    labels = [group.label for group in group_runs(runs)]
+    assert labels == ["ppo, from=mine:Bright-v0", "ppo, from=other:Bright-v0"]
 
 
 def test_reports_keep_apart_a_run_whose_settings_were_changed():
