@@ -105,6 +105,14 @@ def test_a_hundred_twins_on_a_wide_floor_need_no_long_search():
     assert len(shortest_plan(CargoMap(grid))) == (100 + nearest).sum() - 100 * 9
 
 
+def test_nine_pallets_in_a_trailer_for_eight_are_known_not_to_fit(monkeypatch):
+    pallets = np.kron(np.arange(1, 10), np.ones((4, 4), int))
+    trailer = np.pad(np.full((6, 35), TARGET), ((0, 0), (0, 1)))
+    monkeypatch.delattr("pilotage_envs.cargo.optimum._Search.best")  # which tries every exchange
+    with pytest.raises(UnsolvableError, match="cannot all fit"):
+        shortest_plan(CargoMap(np.vstack([pallets, trailer])))
+
+
 def test_a_few_large_crates_on_a_wide_floor_need_none_either():
     grid = np.zeros((200, 200), int)
     grid[12:], grid[:12, :120] = TARGET, np.repeat(np.arange(1, 11), 12)

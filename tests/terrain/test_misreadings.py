@@ -20,6 +20,7 @@ from pilotage_envs.terrain.frame import WGS84, Frame
 from pilotage_envs.terrain.ground import Grid
 from pilotage_envs.terrain.raster import Raster, open_raster
 from pilotage_envs.terrain.seabed import seabed
+from pilotage_envs.terrain.trail import trail_on
 from pilotage_envs.terrain.vectors import parse_place, read_points, read_trail
 
 EARTH = Frame(WGS84)
@@ -324,3 +325,44 @@ def test_a_short_trail_that_begins_in_the_next_cell_is_the_same_journey(
     options = {"places": [(985, 15), (985, 75)], "method": "optimal", "truth": trail}
     found = route(write_raster(np.zeros((9, 9))), **options)
     assert sum("another journey" in note for note in found["notes"]) == notes
+
+
+def test_a_scanned_map_is_not_taken_for_heights(write_raster):
+    with rasterio.open(scan := write_raster(np.eye(9, dtype=np.uint8)), "r+") as file:
+        file.write_colormap(1, {0: (255, 255, 255, 255), 1: (150, 75, 0, 255)})
+    with pytest.raises(InputError, match="colour picture"):
+        route(scan, places=[(985, 15), (985, 75)], method="optimal")
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_a_loop_in_several_parts_begins_where_the_file_does(tmp_path, first):
+    loop = np.roll(STOPS, first, axis=0)[[0, 1, 2, 3, 0]]
+    parts = [shapely.LineString(loop[start : start + 3]) for start in (0, 2)]
+    geopandas.GeoSeries(parts, crs=4326).to_file(trail := tmp_path / "loop.geojson")
+    assert read_trail(trail, EARTH) == pytest.approx(loop)
+
+
+def test_a_round_trip_is_walked_the_files_way_round_though_its_end_is_nearer_the_start(
+    site_of, tmp_path
+):
+    site = site_of(np.zeros((9, 9)), [(1, 1), (7, 7), (1, 1)])
+    (trail := tmp_path / "trail.csv").write_text("x,y\n35,-15\n75,-15\n75,-75\n15,-15\n")
+    assert trail_on(site, trail).cells[:2].tolist() == [[1, 3], [1, 4]]
+    assert trail_on(site_of(np.zeros((9, 9)), [(1, 1), (1, 3)]), trail).cells[1].tolist() == [2, 2]
+
+
+def test_a_projection_that_is_given_leaves_points_in_degrees_alone(tmp_path):
+    utm = CRS(32616)
+    metres = np.column_stack(Transformer.from_crs(4326, utm, always_xy=True).transform(*STOPS.T))
+    for xy in (STOPS, metres):
+        np.savetxt(table := tmp_path / "a.csv", xy, delimiter=",", header="lon,lat", comments="")
+        geopandas.GeoSeries(shapely.points(xy), crs=4326).to_file(layer := tmp_path / "a.geojson")
+        for file in (table, layer):
+            assert read_points(file, EARTH, utm) == pytest.approx(STOPS)
+
+
+def test_small_shapes_to_avoid_keep_their_few_vertices(hills, tmp_path):
+    house = shapely.Point(hills[2][0][::-1]).buffer(1e-4, cap_style="square")
+    geopandas.GeoSeries([house], crs=4326).to_file(file := tmp_path / "houses.gpkg")
+    grid = Grid("dem", hills[0].shape, hills[1], EARTH)
+    assert shapely.get_num_coordinates(read_areas(file, grid)).tolist() == [5]

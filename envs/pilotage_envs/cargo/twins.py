@@ -11,7 +11,7 @@ import numpy as np
 
 from pilotage_envs.batch import Array
 
-LEAST_CARGOS, LEAST_TWINS, MOST_CHOICES = 10, 4, 200_000
+LEAST_CARGOS, LEAST_TWINS, MOST_CHOICES = 8, 4, 200_000
 
 
 class Shape(NamedTuple):

@@ -12,7 +12,7 @@ from pilotage_envs.errors import InputError
 from pilotage_envs.terrain.features import check_file, read_layers
 from pilotage_envs.terrain.ground import Grid
 
-_LATTICE = 33
+_LATTICE, _STRAIGHT_CELLS = 33, 2
 _FAR_DEG = 5.0
 """Where x and y are nearer than this, a shape that is on the raster if swapped is a neighbour."""
 _SWAPPED = "they are on it only with x and y swapped. The longitude or easting comes first."
@@ -58,10 +58,12 @@ def _on_raster(shapes: Array, crs: CRS | None, grid: Grid) -> tuple[Array, Array
     Shapes are cut to the raster's surroundings first: far ones have no place on its map.
     """
     shapes = shapely.make_valid(shapes)
-    near = [shapely.intersection(shapes, box) for box in _surroundings(crs, grid)]
+    boxes = _surroundings(crs, grid)
+    near = [shapely.intersection(shapes, box) for box in boxes]
     parts, owners = shapely.get_parts(np.concatenate(near), return_index=True)
     # Long sides bend when they change projection.
-    parts = shapely.segmentize(parts, np.maximum(shapely.length(parts) / 200, 1e-9))
+    least = np.fmax(np.sqrt(boxes[0].area / np.prod(grid.shape)) * _STRAIGHT_CELLS, 1e-9)
+    parts = shapely.segmentize(parts, np.maximum(shapely.length(parts) / 200, least))
     parts = shapely.transform(parts, lambda xy: grid.unwrapped(grid.frame.from_crs(crs, xy)))
     kept = np.isfinite(shapely.bounds(parts)).all(axis=1)
     kept[kept] = shapely.intersects(shapely.MultiPoint(_lattice(grid, 2)).convex_hull, parts[kept])

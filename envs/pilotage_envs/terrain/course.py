@@ -44,8 +44,8 @@ class Course:
         if not rules.allow_water and ground.grid.frame.on_earth:
             wet = surface.water(ground.height_m, cell_size_m) | seabed(ground, cell_size_m)
             barriers[wet] = Barrier.WATER
-        if len(avoid):
-            outside = geometry_mask(avoid, barriers.shape, ground.transform, all_touched=True)
+        if len(near := _near(ground, avoid)):
+            outside = geometry_mask(near, barriers.shape, ground.transform, all_touched=True)
             barriers[~outside] = Barrier.AVOIDED
         if rules.deadly_edges:
             barriers[[0, -1]] = barriers[:, [0, -1]] = Barrier.EDGE
@@ -75,6 +75,18 @@ class Course:
         costs, lengths_m = np.full(len(cells) - 1, np.inf), np.zeros(len(cells) - 1)
         measure(board, self.spots(cells), costs, lengths_m)
         return costs, lengths_m
+
+
+def _near(ground: Ground, shapes: Sequence[Any]) -> Sequence[Any]:
+    """Rasterio is slow to take in shapes, and a town's buildings are mostly outside a window."""
+    if not len(shapes):
+        return shapes
+    import shapely
+
+    rows, columns = ground.height_m.shape
+    corners = [ground.transform @ (x, y) for x in (-1, columns + 1) for y in (-1, rows + 1)]
+    shapely.prepare(window := shapely.MultiPoint(corners).envelope)
+    return list(np.asarray(shapes)[shapely.intersects(window, shapes)])
 
 
 def _board(ground: Ground, rules: TerrainSettings, barriers: Array, cell_m: Array) -> Board:

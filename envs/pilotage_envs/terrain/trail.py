@@ -21,15 +21,17 @@ NO_BARRIERS = {"max_slope_deg": 90.0, "allow_water": True, "deadly_edges": False
 
 
 def trail_on(site: Site, path: Path) -> Route:
-    """The trail of a file, walked from its end that is nearer the start, through any barrier."""
+    """The trail of a file, walked from the start toward the goal, through any barrier. A loop
+    goes the file's way round."""
     grid, named = site.raster.grid, site.settings.points_crs
     vertices = grid.cells_at(read_trail(path, grid.frame, parse_crs(named) if named else None))
     if not grid.holds(vertices).all():
         raise InputError(f"{path}: the trail leaves {grid.name}, which covers {grid.extent()}.")
     if not 1 <= abs(np.diff(vertices, axis=0)).max(axis=1).sum() <= MAX_TRAIL_CELLS:
         raise InputError(f"{path}: a trail must cross 2 to {MAX_TRAIL_CELLS:,} cells.")
-    first, last = np.hypot(*(vertices[[0, -1]] - site.points[0]).T)
-    cells = _walked(vertices if first <= last else vertices[::-1], site.settings.moves)
+    ends = site.points[[0, -1]]
+    forth, back = (np.hypot(*(vertices[k] - ends).T).sum() for k in ([0, -1], [-1, 0]))
+    cells = _walked(vertices if forth <= back else vertices[::-1], site.settings.moves)
     ground = site.raster.read(Window.around(cells).grown(2, grid.shape))
     return Route.along(Course.lay(ground, site.settings.model_copy(update=NO_BARRIERS)), cells)
 

@@ -40,7 +40,7 @@ def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     check_file(path, VECTORS + TABLES)
     if path.suffix.lower() in TABLES:
         xy, in_degrees = _table(path, bool(crs and crs.is_projected))
-        return frame.from_crs(crs or (frame.degrees if in_degrees else None), xy)
+        return frame.from_crs(_crs_of(xy, frame.degrees if in_degrees else None, crs), xy)
     layers = read_layers(path, ("route_points", "waypoints"))
     if path.suffix.lower() == ".gpx" and layers and "LineString" in set(layers[0].geom_type):
         routes = _vertices(layers[0].geometry, layers[0].crs, frame)
@@ -50,7 +50,11 @@ def read_points(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     layers = [points for layer in layers if len(points := _stops(path, layer))]
     if not layers:
         raise InputError(f"{path} has no points. Give the start, any checkpoints and the goal.")
-    parts = [xy for one in layers for xy in _vertices(one.geometry, crs or one.crs, frame)]
+    parts = [
+        xy
+        for one in layers
+        for xy in _vertices(one.geometry, _crs_of(one.total_bounds, one.crs, crs), frame)
+    ]
     orders = [one[name] for one in layers for name in one if _ORDER.fullmatch(name)]
     if len(orders) == len(layers):
         parts = [parts[k] for k in _ranks(path, [value for order in orders for value in order])]
@@ -76,16 +80,25 @@ def read_trail(path: Path, frame: Frame, crs: CRS | None = None) -> Array:
     ]
     if not parts:
         raise InputError(f"{path} has no line or track to take as the trail.")
+    whole, gaps_m = np.concatenate(parts), _gaps_m(parts, frame).sum()
+    if not gaps_m:  # merging could begin a loop anywhere
+        return shapely.get_coordinates(shapely.remove_repeated_points(shapely.LineString(whole)))
     merged = shapely.line_merge(shapely.MultiLineString(parts))
     if merged.geom_type == "LineString":
         return shapely.get_coordinates(merged)
-    whole, gaps_m = np.concatenate(parts), _gaps_m(parts, frame).sum()
     if gaps_m > _MOST_GAPS * (frame.distance_m(whole[:-1], whole[1:]).sum() - gaps_m):
         raise InputError(
             f"{path}: in the file's order, its {len(parts)} lines leave gaps of {gaps_m:,.0f} m."
             " Sort or join them, or keep one."
         )
     return whole
+
+
+def _crs_of(xy: Array, own: CRS | None, given: CRS | None) -> CRS | None:
+    """A GeoJSON file claims degrees whatever it holds. If it has them, a projection that was given
+    is the trail's."""
+    degrees = own and own.is_geographic and abs(xy).max(initial=0) <= 360
+    return own if given is None or (degrees and given.is_projected) else given
 
 
 def _stops(path: Path, layer: Any) -> Any:
