@@ -1,5 +1,6 @@
 """A window of ground under the rules: its barriers, and the board that kernels step on."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,8 +84,8 @@ def _near(ground: Ground, shapes: Sequence[Any]) -> Sequence[Any]:
         return shapes
     import shapely
 
-    rows, columns = ground.height_m.shape
-    corners = [ground.transform @ (x, y) for x in (-1, columns + 1) for y in (-1, rows + 1)]
+    top, left, bottom, right = ground.window
+    corners = ground.grid.xy(np.array([*itertools.product((top - 1, bottom), (left - 1, right))]))
     shapely.prepare(window := shapely.MultiPoint(corners).envelope)
     return list(np.asarray(shapes)[shapely.intersects(window, shapes)])
 
