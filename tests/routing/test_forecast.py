@@ -1,5 +1,8 @@
 import gzip
+import os
 from datetime import UTC, datetime
+from pathlib import Path
+from unittest import mock
 
 import eccodes
 import numpy as np
@@ -11,6 +14,7 @@ from hypothesis import strategies as st
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship import forecast
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Window, looped
+from pilotage_envs.ship.netcdf_fields import Fields
 from pilotage_envs.ship.weather import CURRENT_STEP_KN, heights_m, wave_height_m
 
 START = datetime(2026, 1, 1, tzinfo=UTC).timestamp() / 3600
@@ -494,3 +498,80 @@ def test_wind_is_the_lowest_and_may_change_form_between_files(netcdf):
 def test_wind_with_its_own_heights_is_not_placed_by_another_variables(shared_data):
     file = shared_data / "ship" / "weather" / "cmems_gfs_baltic_10steps_20230720.nc"
     assert "wind" in Forecast([file]).kinds
+
+
+@pytest.mark.parametrize("name", ["run.nc", "run.grib2"])
+def test_a_file_that_is_downloaded_again_is_not_misread(netcdf, name, monkeypatch):
+    def download(height_m):
+        is_grib = name.endswith("2")
+        made = grib(Path("new"), waves(height_m)) if is_grib else netcdf(LAT, LON, swh=height_m)
+        Path(name).write_bytes(made.read_bytes())
+        os.utime(name, (height_m, height_m))
+        return Forecast([Path(name)])
+
+    def highest_m(opened):
+        return heights_m(opened.sea(EVERYTHING).weather.waves).max()
+
+    old = download(3)
+    assert highest_m(old) == 3
+    new = download(7)
+    monkeypatch.chdir("..")
+    assert highest_m(new) == 7
+    with pytest.raises(InputError, match="has changed"):
+        highest_m(old)
+
+
+def test_steps_that_a_merge_left_empty_are_passed_over(netcdf):
+    def every_third(hour, lat, lon):
+        return np.where(hour % 3, np.nan, 4 + hour / 3)
+
+    merged = netcdf(LAT, LON, range(7), swh=every_third, u10=5, v10=0)
+    assert [wave_m([merged], -25, 5, hours) for hours in (1, 3, 5)] == near([4.33, 5, 5.67])
+
+
+def test_tiles_meet_on_a_finer_grid(netcdf):
+    tiles = [netcdf(lat, lon, swh=6) for lat in (LAT, LAT + 11) for lon in (LON + 199, LON - 150)]
+    wind = netcdf(np.arange(0, 21, 0.25), np.arange(170, 190, 0.25), u10=1, v10=0)
+    sea, between = Forecast([*tiles, wind]).sea(EVERYTHING), np.linspace(0, 1, 9)
+    assert sea.wave_m(179 + between, 10 + between, START) == near([6] * 9)
+
+
+@pytest.mark.parametrize(("then", "expected_m"), [(12, 5), (36, TYPICAL_WAVE_M)])
+def test_a_short_gap_is_bridged_though_the_box_changes(netcdf, then, expected_m):
+    files = netcdf(LAT, LON, range(7), swh=4), netcdf(LAT, LON[2:], (then, then + 6), swh=6)
+    for window in (EVERYTHING, Window(first_hour=START + 8)):
+        assert wave_m(files, -25, 5, 9, window) == near(expected_m)
+
+
+@given(st.integers(1, 8), st.integers(1, 8), st.sampled_from([200, 400]))
+def test_thinning_loses_no_peak_and_makes_none_higher(netcdf, row, column, most):
+    def height(hour, lat, lon):
+        return 2 + 5 * ((lat == LAT[row]) & (lon == LON[column]))
+
+    with mock.patch.object(forecast, "MAX_CELLS", most):
+        sea = Forecast([netcdf(LAT, LON, swh=height)]).sea(EVERYTHING)
+    assert sea.weather.rows_per_deg < 1
+    assert sea.wave_m(LON[[column]], LAT[[row]], START) == near([7])
+    assert heights_m(sea.weather.waves).max() == 7
+
+
+@pytest.mark.parametrize(("most_held", "reads"), [(10**6, 3), (300, 7), (1, 12)])
+def test_a_chunk_of_many_steps_is_not_unpacked_for_each(netcdf, monkeypatch, most_held, reads):
+    def packed(dataset):
+        dataset.swh.encoding |= {"zlib": True, "chunksizes": (5, 6, 6)}
+        return dataset
+
+    file = netcdf(LAT, LON, range(12), packed, swh=lambda hour, lat, lon: 1 + hour / 2 + lat / 4)
+    monkeypatch.setattr("pilotage_envs.ship.netcdf_fields._MOST_HELD", most_held)
+    with mock.patch.object(Fields, "_block", autospec=True, side_effect=Fields._block) as block:
+        sea = Forecast([file]).sea(EVERYTHING)
+    hours = np.arange(12.0)
+    assert sea.wave_m(0 * hours - 25, 0 * hours + 4, START + hours) == near(2 + hours / 2)
+    assert block.call_count == reads
+
+
+def test_times_that_have_their_steps_in_them_do_not_get_them_again(netcdf):
+    def with_steps(dataset):
+        return dataset.assign_coords(step=("time", (dataset.time - dataset.time[0]).values))
+
+    assert Forecast([netcdf(LAT, LON, (0, 6, 12), with_steps, swh=3)]).last_hour == START + 12

@@ -2,7 +2,9 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,8 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.gauges import read_gauges
 from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer
-from pilotage_envs.ship.series import Found, Sampler, Series, gather, places, sampled
+from pilotage_envs.ship.sampling import Found, Sampler, places, sampled
+from pilotage_envs.ship.series import MAX_GAP_HOURS, Series, gather
 from pilotage_envs.ship.weather import (
     NO_CURRENTS,
     NO_LOOP,
@@ -94,7 +97,9 @@ class Forecast:
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.files = [Path(file) for file in files]
-        self._series = gather(_of_one_member(self.files))
+        self._stamps = {file.absolute(): _stamp(file) for file in self.files}
+        layers = list(_of_one_member(self.files))
+        self._series, self._closers = gather(layers), {one.close for one in layers if one.close}
         self.kinds = sorted({one.kind for one in self._series})
         main = [one for one in self._series if one.kind in ("waves", "wind")]
         main = main or [one for one in self._series if one.kind == "currents"]
@@ -115,14 +120,32 @@ class Forecast:
             weather = Weather(waves, NO_CURRENTS, 0.0, 0.0, 1.0, 1.0, 1.0, NO_LOOP)
             return Sea(weather, 0.0, np.zeros((2, 2, 1), np.uint8))
         lat, lon, hours = _axes(series, window, MAX_CELLS)
-        return _fill(series, lat, lon, np.append(hours, 2 * hours[-1] - hours[-2]), fades=True)
+        with self._reading():
+            return _fill(series, lat, lon, np.append(hours, 2 * hours[-1] - hours[-2]), fades=True)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Where each field lies was noted on opening, so a newer download would be misread."""
+        self._check_unchanged()
+        try:
+            yield
+        finally:
+            for close in self._closers:
+                close()
+            self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        for file, stamp in self._stamps.items():
+            if _stamp(file) != stamp:
+                raise InputError(f"{file} has changed or gone since it was opened. Open it anew.")
 
     def looped(self) -> Weather:
         """All of it, played forth and back for ever."""
         window = Window(first_hour=self.first_hour, last_hour=self.last_hour)
         series = [one for one in self._series if _cells_in(one, window)]
         lat, lon, hours = _axes(series, window, MAX_CELLS // 2)
-        weather = _fill(series, lat, lon, hours, fades=False).weather
+        with self._reading():
+            weather = _fill(series, lat, lon, hours, fades=False).weather
         frames = np.r_[0 : len(hours), len(hours) - 2 : -1 : -1]
         waves, currents = (
             read_only(array.take(frames, axis=2)) if array.size else array for array in weather[:2]
@@ -134,6 +157,12 @@ class Forecast:
 def looped(files: Sequence[Path]) -> Weather:
     """The files played forth and back, as weather to train or to judge in."""
     return Forecast(files).looped()
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := file.stat()).st_size, status.st_mtime_ns
+    return None
 
 
 def _of_one_member(files: list[Path]) -> Iterator[Layer]:
@@ -181,7 +210,8 @@ def _area_of(grids: list[Grid]) -> Window:
 def _cells_in(series: Series, window: Window) -> float:
     """About how many cells of one field are in the window; 0 if they do not meet."""
     lat, lon = series.grid.rows.degrees, series.grid.columns.degrees
-    if series.hours[0] > window.last_hour or series.hours[-1] < window.first_hour:
+    apart_hours = max(series.hours[0] - window.last_hour, window.first_hour - series.hours[-1])
+    if apart_hours >= MAX_GAP_HOURS:
         return 0.0
     west, span = lon[0] + (window.west - lon[0]) % 360, window.east - window.west
     wide = sum(max(min(lon[-1], edge + span) - max(lon[0], edge), 0) for edge in (west, west - 360))
@@ -262,8 +292,9 @@ def _mosaic(found: Found, out: Array, *wanted: tuple[str, slice]) -> Array:
 
 def _fill(series: list[Series], lat: Array, lon: Array, hours: Array, fades: bool) -> Sea:
     """Pack one frame at a time, so that the floats of only a few are ever held."""
+    kinds = Counter(one.kind for one in series)
     samplers = [
-        Sampler(one, lat, lon)
+        Sampler(one, lat, lon, tiled=kinds[one.kind] > 1)
         for one in series
         if np.isfinite(places(one.grid.rows, lat, wraps=False)).any()
         and np.isfinite(places(one.grid.columns, lon, wraps=True)).any()

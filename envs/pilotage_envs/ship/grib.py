@@ -55,7 +55,7 @@ _OPENING = threading.Lock()
 
 def grib_layers(file: Path) -> list[Layer]:
     _check_sections(file)
-    stream = FileStream(str(file), errors="raise")
+    stream = FileStream(str(file.absolute()), errors="raise")
     layers = []
     grids: dict[str, Grid] = {}
     try:

@@ -90,6 +90,8 @@ class Layer(NamedTuple):
     """Whether the file says when its forecast began."""
     member: int = 0
     """Of an ensemble."""
+    close: Callable[[], None] | None = None
+    """Lets go of what `read` holds, until it is next called."""
 
 
 def reversed_direction(read: Callable[[Array, Array], Array], rows: Array, columns: Array) -> Array:

@@ -3,14 +3,14 @@
 import functools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray
 
-from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.layers import (
     MAX_FRAMES,
@@ -21,6 +21,7 @@ from pilotage_envs.ship.layers import (
     reversed_direction,
     unsupported,
 )
+from pilotage_envs.ship.netcdf_fields import FAILURES, Fields
 
 # Variable names in lower case, then CF standard names. The first that a file has is used.
 _NAMES = {
@@ -61,36 +62,45 @@ _UNITS = {
     "from": {r"deg(rees?)?(true)?": 1.0, r"rad(ians?)?": 180 / np.pi},
 }
 _PERIODS = ("step", "forecast_period", "leadtime")
-_FAILURES = (OSError, RuntimeError, ValueError, TypeError, OverflowError)
 
 
 def netcdf_layers(file: Path) -> list[Layer]:
-    """HYCOM's `tau` is left out: it counts "hours since analysis", which is no date."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about variables that are not used
-            dataset = xarray.open_dataset(
-                file, engine="netcdf4", cache=False, decode_timedelta=False, drop_variables="tau"
-            )
-            if periods := [name for name in _PERIODS if name in dataset.variables]:
-                decoded = xarray.decode_cf(dataset[periods], decode_timedelta=True)
-                dataset = dataset.assign_coords({name: decoded[name].variable for name in periods})
-    except _FAILURES as error:
-        raise InputError(
-            f"{file} cannot be read as NetCDF: it is damaged, or its times are not CF times."
-        ) from error
-    _check_length(file, dataset)
-    layers: list[Layer] = []
-    try:
-        for quantity, names in _NAMES.items():
-            found = (_at_surface(quantity, one) for one in _named(dataset, names.split()))
-            variable = next((one for one in found if one is not None), None)
-            if variable is not None:
-                layers += _layers(file, quantity, variable)
-    except InputError:
-        raise
-    except _FAILURES as error:
-        raise InputError(f"{file} is damaged, or has coordinates that are not numbers.") from error
+    """The file is left closed. Reading a layer opens it again."""
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(xarray.backends.NetCDF4DataStore.open(str(file.absolute())))
+            dataset = _decoded(store)
+        except FAILURES as error:
+            raise InputError(
+                f"{file} cannot be read as NetCDF: it is damaged, or its times are not CF times."
+            ) from error
+        _check_length(file, dataset)
+        layers: list[Layer] = []
+        try:
+            for quantity, names in _NAMES.items():
+                found = (_at_surface(quantity, one) for one in _named(dataset, names.split()))
+                variable = next((one for one in found if one is not None), None)
+                if variable is not None:
+                    layers += _layers(file, quantity, variable, store.close)
+        except InputError:
+            raise
+        except FAILURES as error:
+            raise InputError(
+                f"{file} is damaged, or has coordinates that are not numbers."
+            ) from error
     return layers
+
+
+def _decoded(store: Any) -> Any:
+    """HYCOM's `tau` is left out: it counts "hours since analysis", which is no date."""
+    with warnings.catch_warnings(action="ignore"):  # about variables that are not used
+        dataset = xarray.open_dataset(
+            store, engine="store", cache=False, decode_timedelta=False, drop_variables="tau"
+        )
+        if periods := [name for name in _PERIODS if name in dataset.variables]:
+            decoded = xarray.decode_cf(dataset[periods], decode_timedelta=True)
+            dataset = dataset.assign_coords({name: decoded[name].variable for name in periods})
+    return dataset
 
 
 def _check_length(file: Path, dataset: Any) -> None:
@@ -166,7 +176,9 @@ def _times(file: Path, variable: Any) -> tuple[Any, Any, bool]:
     valid, *others = dates
     says_valid = valid.name == "valid_time" or valid.attrs.get("standard_name") == "time"
     if periods and not (others or says_valid):
-        valid, others = valid + periods[0], [valid]
+        run = (valid - periods[0]).rename("run")
+        added = valid.size > 1 and valid.dims == periods[0].dims and not np.ptp(run.values)
+        valid, others = (valid, [run]) if added else (valid + periods[0], [valid])
     runs = [one for one in others if one.name == "time" or _is_reference(one)]
     dated = bool(runs) and set(runs[0].dims) <= set(valid.dims)
     began = runs[0] if dated else valid.min()
@@ -182,7 +194,7 @@ def _scale(file: Path, quantity: str, variable: Any) -> float:
     raise InputError(f"{file}: {variable.name} is in {units!r}. Convert it to m, m/s or degrees.")
 
 
-def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
+def _layers(file: Path, quantity: str, variable: Any, close: Callable[[], None]) -> Iterator[Layer]:
     lat = _coordinate(file, variable, "latitude", "degrees_north")
     lon = _coordinate(file, variable, "longitude", "degrees_east")
     if lat.dims == lon.dims:
@@ -198,57 +210,11 @@ def _layers(file: Path, quantity: str, variable: Any) -> Iterator[Layer]:
     hours, issued = (
         (one.values - np.datetime64(0, "s")) / np.timedelta64(1, "h") for one in (times, began)
     )
+    fields = Fields(file, variable.variable, plane, scale, close)
     for index in np.ndindex(times.shape):
         when = dict(zip(times.dims, index, strict=True))
-        read = functools.partial(_values, file, variable.variable, when, plane, scale)
+        read = functools.partial(fields.read, when)
         if str(variable.attrs.get("standard_name")).endswith("_to_direction"):
             read = functools.partial(reversed_direction, read)
-        yield Layer(quantity, float(hours[index]), float(issued[index]), grid, read, dated)
-
-
-def _valid_range(variable: Any) -> tuple[float, float]:
-    """CF's bounds, outside which a value is missing. They are of the numbers as packed; but in
-    another type than those, they may be meant either way, and the wider reading counts."""
-    attrs, encoding = variable.attrs, variable.encoding
-    own = attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)
-    scale, offset = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
-
-    def bound(given: Any, outward: int) -> float:
-        readings = [offset + scale * (float(given) + outward / 2 * (scale != 1))]
-        if np.asarray(given).dtype != encoding["dtype"]:
-            readings.append(float(given))
-        return outward * max(outward * one for one in readings)
-
-    low, high = attrs.get("valid_range", own)
-    return (bound(low, -1), bound(high, 1)) if scale > 0 else (-np.inf, np.inf)
-
-
-def _values(
-    file: Path,
-    variable: Any,
-    when: dict[str, int],
-    plane: tuple[str, str],
-    scale: float,
-    rows: Array,
-    columns: Array,
-) -> Array:
-    """Slices are read many times quicker than lists, so a region across the seam takes two."""
-    band = slice(rows.min(), rows.max() + 1)
-    wanted, order = np.unique(columns, return_inverse=True)
-    runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
-    try:
-        parts = [
-            variable.isel({**when, plane[0]: band, plane[1]: slice(run[0], run[-1] + 1)})
-            .load()
-            .transpose(..., *plane)
-            .values
-            for run in runs
-        ]
-        block = np.concatenate(parts, axis=-1).astype(np.float32)
-        low, high = _valid_range(variable)
-    except _FAILURES as error:
-        raise damaged(file) from error
-    block[(block < low) | (block > high)] = np.nan
-    # ERA5 splits recent data over `expver`, each version missing where the other is not.
-    field = np.fmax.reduce(block.reshape(-1, *block.shape[-2:]))
-    return field[rows - band.start][:, order] * np.float32(scale)
+        valid, run = float(hours[index]), float(issued[index])
+        yield Layer(quantity, valid, run, grid, read, dated, close=fields.close)
