@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pilotage.algorithms.errands import Errand, Rest, Share
 from pilotage.algorithms.hardware import CPU, as_tensor, precision_for, second_thread
 from pilotage.algorithms.learner import ArrayLearner
 from pilotage.algorithms.loop import ArrayAlgorithm
@@ -20,20 +21,31 @@ from pilotage_envs.batch import Array
 
 Lot = tuple[Tensor, Array, Array]
 """The inputs, actions and targets of some minibatches."""
+_NO_COLUMNS = ("epsilon", "lot", "rest_s")
+
+
+def _targets(appraiser: Appraiser, model: QNetwork, rows: dict[str, Array]) -> Array:
+    return appraiser.targets(rows, model.inputs.forward(as_tensor(rows["following"], CPU)))
 
 
 class DQNRunner(ArrayRunner):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._rest = Rest()
+
     def sample(self, order: Order) -> tuple[dict[str, Any], dict[str, float]]:
-        """With the targets for any rows of the replay that the learner has sent."""
-        arrays, sums = super().sample(order)
-        if order.errand is None:
-            return arrays, sums
-        (rows, weights), model = order.errand, self.module
-        self.load_weights(weights)
+        with self._rest:
+            arrays, sums = super().sample(order)
+            lot = order.errand and self._lot(order.errand)
+        return {**arrays, "lot": lot, "rest_s": self._rest.seconds}, sums
+
+    def _lot(self, errand: Errand) -> tuple[Array, Array, Array]:
+        model = self.module
+        self.load_weights(errand.weights)
         precision = precision_for(self.settings.precision, CPU)
         appraiser = Appraiser(model.target, model.net if self.settings.double else None, precision)
-        targets = appraiser.targets(rows, model.inputs.forward(as_tensor(rows["following"], CPU)))
-        return {**arrays, "lot": (rows["observations"], rows["actions"], targets)}, sums
+        targets = _targets(appraiser, model, errand.rest)
+        return errand.observations, errand.actions, np.concatenate([errand.found, targets])
 
     def draw_noise(self, order: Order) -> Array:
         """A random action where one is to be taken, and -1 elsewhere."""
@@ -76,15 +88,16 @@ class DQNLearner(ArrayLearner):
         self._delegates = self._gains_by_the_worker()
         self._helper = second_thread() if self._gains_by_a_thread() else None
         self._coming: Future[Lot] | None = None
-        self._errand: Any = None
+        self._errand: Errand | None = None
+        self._rest, self._share = Rest(), Share()
         self.model.target.eval()
         self._chooser = copy.deepcopy(self.model.target) if self._helper else self.model.net
         chooser = self._chooser if options.double else None
         self._appraiser = Appraiser(self.model.target, chooser, self.precision)
 
     def _gains_by_the_worker(self) -> bool:
-        """A lone worker has time to spare. Its targets come two rounds late, which must be little
-        in the target network's life, and cost the trip, which only small inputs are worth."""
+        """A lone worker may have time to spare. Its targets come two rounds late, which must be
+        little in the target network's life, and cost the trip, which needs small inputs."""
         lone = (self.job.workers, self.job.learners) == (1, 0)
         patient = self.settings.target_every >= 4 * self._rate
         return lone and patient and isinstance(self._passes, ByHand)
@@ -97,7 +110,7 @@ class DQNLearner(ArrayLearner):
         options = self.settings
         curves = {"schedule/epsilon": float(parts[0]["epsilon"])}
         for part in parts:
-            self.replay.add({k: rows for k, rows in part.items() if k not in ("epsilon", "lot")})
+            self.replay.add({k: rows for k, rows in part.items() if k not in _NO_COLUMNS})
         self.track_inputs(as_tensor(parts[0]["observations"], self.device))
         self.rounds += 1
         sampled = self.rounds * options.envs * options.horizon
@@ -106,7 +119,8 @@ class DQNLearner(ArrayLearner):
         count = int(self._rate * self.rounds) - int(self._rate * (self.rounds - 1))
         places = self.replay.draw(self.rng, count * self._size)
         if self._delegates:
-            return curves | self._trade(places, parts[0].get("lot"))
+            with self._rest:
+                return curves | self._trade(places, parts[0]["lot"], parts[0]["rest_s"])
         return curves | self._learn_in_lots(places)
 
     def _learn_in_lots(self, places: Array) -> dict[str, float]:
@@ -120,7 +134,9 @@ class DQNLearner(ArrayLearner):
             self.updates += len(now) // size
         return curves
 
-    def _trade(self, places: Array, lot: tuple[Array, Array, Array] | None) -> dict[str, float]:
+    def _trade(
+        self, places: Array, lot: tuple[Array, Array, Array] | None, workers_rest_s: float
+    ) -> dict[str, float]:
         """Learn from a lot that the worker has returned, and set out the next for it."""
         model, curves, every = self.model, {}, self.settings.target_every
         if lot:
@@ -130,11 +146,16 @@ class DQNLearner(ArrayLearner):
         if before // every < self.updates // every:
             model.target.load_state_dict(model.net.state_dict())
         if len(places):
-            weights = model.target.state_dict(prefix="target.")
-            self._errand = self.replay.take(places), {k: v.numpy() for k, v in weights.items()}
+            rows, state = self.replay.take(places), model.target.state_dict(prefix="target.")
+            observations, actions = rows.pop("observations"), rows.pop("actions")
+            count = self._share.rows(len(places), self._rest.seconds, workers_rest_s)
+            own, rest = ({k: v[part] for k, v in rows.items()} for part in np.s_[:count, count:])
+            found = _targets(self._appraiser, model, own)
+            weights = {name: tensor.numpy() for name, tensor in state.items()}
+            self._errand = Errand(observations, actions, found, rest, weights)
         return curves
 
-    def take_errand(self) -> Any:
+    def take_errand(self) -> Errand | None:
         errand, self._errand = self._errand, None
         return errand
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from pilotage_envs.batch import Array
 from pilotage_envs.jit import kernel
 
-_AT_ONCE = 1024
+AT_ONCE = 1024
 """Few enough rows for their layers to stay in the cache."""
 
 
@@ -27,8 +27,10 @@ class Appraiser(NamedTuple):
     @np.errstate(all="ignore")  # a run that diverges is told so by its weights
     def targets(self, rows: dict[str, Array], following: Tensor) -> Array:
         """For some `rows` of the replay, given the inputs that follow them."""
+        if not len(following):
+            return rows["returns"]
         found = []
-        for x in following.split(_AT_ONCE if following.is_cpu else len(following)):
+        for x in following.split(AT_ONCE if following.is_cpu else len(following)):
             with self.precision():
                 values = self.target.forward(x).float()
                 choices = values if self.chooser is None else self.chooser.forward(x)

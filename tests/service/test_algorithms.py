@@ -11,9 +11,11 @@ from pilotage.algorithms import on_policy, rowwise
 from pilotage.algorithms.distributions import distribution_of
 from pilotage.algorithms.dqn import DQNLearner
 from pilotage.algorithms.episodes import EpisodeLog, summarise
+from pilotage.algorithms.errands import Share
 from pilotage.algorithms.networks import Moments
 from pilotage.algorithms.on_policy import advantages
 from pilotage.algorithms.passes import ByAutograd, ByHand, learned_parts
+from pilotage.algorithms.q_targets import AT_ONCE
 from pilotage.algorithms.replay import Replay, n_step_returns
 from pilotage.algorithms.runner import Order
 from pilotage.job import Job
@@ -323,6 +325,7 @@ def test_dqn_descends_the_huber_loss_towards_double_q_targets(helped, monkeypatc
 
 def test_dqns_worker_finds_the_learners_targets_and_each_lot_is_learned_once(monkeypatch):
     monkeypatch.setattr(DQNLearner, "_gains_by_the_worker", lambda _: True)
+    monkeypatch.setattr(Share, "rows", lambda *_: 0)
     job = Job.resolve(ECHO, "dqn", settings=quick("dqn") | {"algo.target_every": 1000})
     algorithm = Training(job).trainer.algorithm
     learner = algorithm.on_learners(lambda learner: learner)
@@ -332,9 +335,33 @@ def test_dqns_worker_finds_the_learners_targets_and_each_lot_is_learned_once(mon
         algorithm.weights = algorithm._learn([algorithm._sample()[0][0]])[1]
     assert algorithm.errand() is None
     part = algorithm.env_runner.sample(Order(algorithm.weights, None, 0, errand))[0]
-    np.testing.assert_allclose(part["lot"][2], learner._next_lot(errand[0])[2], rtol=1e-5)
+    rows = {**errand.rest, "observations": errand.observations, "actions": errand.actions}
+    np.testing.assert_allclose(part["lot"][2], learner._next_lot(rows)[2], rtol=1e-5)
     assert "loss/q" in algorithm._learn([part])[0]
     assert learner.snapshot()["adam"][0]["step"] == len(part["lot"][2]) / job.algo.minibatch
+
+
+def test_dqn_learns_the_same_whatever_share_of_the_targets_its_worker_finds(monkeypatch):
+    monkeypatch.setattr(DQNLearner, "_gains_by_the_worker", lambda _: True)
+
+    def learned(rows):
+        monkeypatch.setattr(Share, "rows", lambda *_: rows)
+        settings = {"algo.warmup": 0, "algo.normalise_observations": True}
+        algorithm = Training(Job.resolve("CartPole-v1", "dqn", settings=settings)).trainer.algorithm
+        for _ in range(9):
+            order = Order(algorithm.weights, None, 0, algorithm.errand())
+            curves, algorithm.weights = algorithm._learn([algorithm.env_runner.sample(order)[0]])
+        assert "loss/q" in curves
+        return algorithm.weights
+
+    np.testing.assert_equal([learned(AT_ONCE), learned(4 * AT_ONCE)], [learned(0)] * 2)
+
+
+def test_the_targets_go_to_whichever_process_waits_the_longer():
+    share = Share()
+    rising = [share.rows(2500, 0.002, 0.001) for _ in range(50)]
+    assert rising == sorted(rising) and set(rising) == {0, AT_ONCE, 2 * AT_ONCE, 2500}
+    assert [share.rows(2500, 0.001, 0.002) for _ in range(40)][-1] == 0
 
 
 def test_dqn_with_a_second_thread_learns_and_a_seed_fixes_it(monkeypatch):
