@@ -76,14 +76,16 @@ def moved_files(values: Values, changes: Values) -> Values:
     """The changes that only say where the files among `values` are, under the same names."""
     moved = {}
     for key in changes.keys() & values.keys():
-        before = as_list(stored := restored(values[key]))
-        old, new = ([Path(str(one)) for one in own] for own in (before, as_list(changes[key])))
-        if not old or [file.name for file in old] != [file.name for file in new]:
+        stored, given = restored(values[key]), restored(changes[key])
+        old, new = ([Path(str(one)) for one in as_list(own)] for own in (stored, given))
+        several = type(stored) in (list, tuple)
+        alike = old and [file.name for file in old] == [file.name for file in new]
+        if not (alike and (several or isinstance(stored, str | Path))):
             continue
         files = [file.expanduser().absolute() for file in new]
         if all(map(Path.is_absolute, old)) or (old != new and all(map(Path.is_file, files))):
-            kept = kept_exact(files) if isinstance(before[0], Path) else list(map(str, files))
-            moved[key] = kept if isinstance(stored, list | tuple) else kept[0]
+            own = map(Path if isinstance(as_list(stored)[0], Path) else str, files)
+            moved[key] = kept_exact(type(stored)(own) if several else next(own))
     return moved
 
 

@@ -12,7 +12,10 @@ import numpy as np
 
 from pilotage_envs.errors import InputError
 
-_LITERAL, _TAGGED, _OBJECT, _PATH = "!python ", "!tagged ", "!object ", "!path"
+_LITERAL, _TAGGED, _OBJECT = "!python ", "!tagged ", "!object "
+_PATH = "!path"
+_MARKS: dict[str, Any] = {_PATH: lambda parts: Path(*parts), "!tuple": tuple, "!dict": dict}
+"""Paths and what holds them are lists that begin so, as lists are searched for files to send."""
 _READERS: dict[str, Any] = {
     "tuple": tuple,
     "set": set,
@@ -67,10 +70,12 @@ def kept_exact(value: Any) -> Any:
     """In another form, if JSON would change it: that has no tuples, arrays or paths, and only text
     for keys. Other objects stay as they are."""
     if isinstance(value, Path):
-        return [_PATH, str(value.absolute())]  # whose file is found like any, to send to workers
+        return [_PATH, str(value.absolute())]
     if _is_object(value):
-        paths = type(value) is tuple and any(isinstance(part, Path) for part in value)
-        return list(map(kept_exact, value)) if paths or type(value) is list else value
+        if (kind := type(value)) not in (list, tuple, dict):
+            return value
+        parts = list(map(kept_exact, value.items() if kind is dict else value))
+        return parts if kind is list else [f"!{kind.__name__}", *parts]
     with suppress(TypeError, ValueError):
         if json.loads(json.dumps(value)) == value:
             return value
@@ -86,6 +91,17 @@ def storable(value: Any) -> Any:
     return f"{_OBJECT}{value!r:.200}" if _is_object(kept) else kept
 
 
+def _is_marked(stored: list[Any]) -> bool:
+    return len(stored) > 1 and type(stored[0]) is str and stored[0] in _MARKS
+
+
+def with_paths_as_text(stored: Any) -> Any:
+    if type(stored) is not list:
+        return stored
+    is_path = _is_marked(stored) and stored[0] == _PATH
+    return stored[1] if is_path else list(map(with_paths_as_text, stored))
+
+
 def as_text(stored: Any) -> str:
     """A stored value as it was written."""
     try:
@@ -97,8 +113,8 @@ def as_text(stored: Any) -> str:
 def restored(value: Any) -> Any:
     """The inverse of `kept_exact` and `storable`."""
     if type(value) is list:
-        is_path = len(value) == 2 and type(value[0]) is str and value[0] == _PATH
-        return Path(value[1]) if is_path else list(map(restored, value))
+        parts = list(map(restored, value))
+        return _MARKS[parts[0]](parts[1:]) if _is_marked(parts) else parts
     if type(value) is dict:
         return {key: restored(part) for key, part in value.items()}
     if not isinstance(value, str):

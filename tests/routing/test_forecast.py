@@ -501,7 +501,9 @@ def test_wind_with_its_own_heights_is_not_placed_by_another_variables(shared_dat
 
 
 @pytest.mark.parametrize("name", ["run.nc", "run.grib2"])
-def test_a_file_that_is_downloaded_again_is_not_misread(netcdf, name, monkeypatch):
+def test_a_file_that_is_downloaded_again_is_not_misread(netcdf, name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
     def download(height_m):
         is_grib = name.endswith("2")
         made = grib(Path("new"), waves(height_m)) if is_grib else netcdf(LAT, LON, swh=height_m)
@@ -541,6 +543,22 @@ def test_a_short_gap_is_bridged_though_the_box_changes(netcdf, then, expected_m)
     files = netcdf(LAT, LON, range(7), swh=4), netcdf(LAT, LON[2:], (then, then + 6), swh=6)
     for window in (EVERYTHING, Window(first_hour=START + 8)):
         assert wave_m(files, -25, 5, 9, window) == near(expected_m)
+
+
+def test_a_gap_is_bridged_to_the_next_file_and_no_later_one(netcdf):
+    files = [netcdf(LAT, LON[k:], (9 * k, 9 * k + 6), swh=m) for k, m in enumerate((2, 8, 2))]
+    files.append(netcdf(LAT, LON, range(25), u10=0, v10=0))
+    assert [wave_m(files, -25, 5, hours) for hours in (7, 8, 16)] == near([4, 6, 6])
+
+
+def test_of_many_files_few_are_held_at_once(netcdf, monkeypatch):
+    held, most, block, close = set(), [], Fields._block, Fields.close
+    monkeypatch.setattr(Fields, "_block", lambda own, *rest: held.add(own) or block(own, *rest))
+    monkeypatch.setattr(
+        Fields, "close", lambda own: most.append(len(held)) or held.discard(own) or close(own)
+    )
+    Forecast([netcdf(LAT, LON, [hour], swh=2) for hour in range(9)]).sea(EVERYTHING)
+    assert max(most) == 1 and not held
 
 
 @given(st.integers(1, 8), st.integers(1, 8), st.sampled_from([200, 400]))

@@ -27,6 +27,7 @@ from pilotage.job import Job
 from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
+from pilotage.runs.orders import carry_out
 from pilotage.runs.space import resolve_space, with_starting_point
 from pilotage.runs.training import Training
 from pilotage_envs.errors import InputError, NoAnswerError
@@ -266,6 +267,7 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         (datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin")),) * 2,
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
         *[(same, same) for same in (Path("/data/a.csv"), [Path("/a"), (1, 2)], ["!path"])],
+        *[(same, same) for same in (((Path("/a"), 0.7), (Path("/b"), 0.3)), {1: Path("/a")})],
     ],
 )
 def test_a_keyword_is_the_same_in_training_resuming_and_evaluating(given, arrives):
@@ -307,6 +309,14 @@ def test_a_keywords_file_may_move(kind):
     for settings in ({"world.given": str(moved)}, {}):
         pilotage.resume("run", steps=1, settings=settings)
         assert Told.given == kind(moved.absolute())
+
+
+@pytest.mark.parametrize("given", [Path("/a"), [Path("/a")], ("/a", "/b"), {"/a.csv": 0.7}])
+def test_a_study_takes_up_a_run_whose_keyword_names_files(given):
+    order = {"world": "Told-v0", "settings": {**QUICK, "world.given": given}, "steps": 1}
+    for _ in range(2):
+        carry_out(pilotage.train, Path("run"), {**order, "workers": 0})
+        assert repr(RunFolder.open("run").job().world.given) == repr(given)
 
 
 def test_a_copy_of_a_policy_is_judged_with_its_runs_keywords():
@@ -386,6 +396,7 @@ def test_reports_pool_a_keyword_that_is_the_runs_seed_and_no_other():
 
     assert labels("world.map_seed", 0, 1) == labels("world.map_seed", 0, 0) == ["ppo"]
     assert labels("world.map_seed", 0, 7) == ["ppo, world.map_seed=0", "ppo, world.map_seed=7"]
+    assert labels("world.data", "/a", ["!path", "/a"]) == ["ppo"]
     assert labels("world.size", "!python (3, 4)", 1)[0] == "ppo, world.size=(3, 4)"
 
 

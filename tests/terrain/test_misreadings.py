@@ -332,6 +332,9 @@ def test_a_scanned_map_is_not_taken_for_heights(write_raster):
         file.write_colormap(1, {0: (255, 255, 255, 255), 1: (150, 75, 0, 255)})
     with pytest.raises(InputError, match="colour picture"):
         route(scan, places=[(985, 15), (985, 75)], method="optimal")
+    with rasterio.open(grey := write_raster(np.eye(9, dtype=np.uint8), "grey.tif"), "r+") as file:
+        file.write_colormap(1, {k: (k, k, k, 255) for k in range(256)})
+    assert route(grey, places=[(985, 15), (985, 75)], method="optimal")["track"]
 
 
 @pytest.mark.parametrize("first", range(4))

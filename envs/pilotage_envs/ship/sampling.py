@@ -103,6 +103,7 @@ class Sampler:
         squeeze = max(np.cos(np.radians(lat[self._rows.inside].mean())), 0.2)
         self._cell_deg = series.grid.rows.step, series.grid.columns.step * squeeze
         self._kept: dict[int, Array] = {}
+        self._closers: set[Callable[[], None]] = set()
         self._empty: set[int] = set()
         """Steps with no value here, as a merge of files with other steps leaves them."""
 
@@ -123,7 +124,10 @@ class Sampler:
         return None
 
     def _read(self, channels: Callable[..., list[Array]], layers: list[Layer]) -> Array | None:
-        fields = []
+        closers, fields = {layer.close for layer in layers if layer.close}, []
+        for close in self._closers - closers:  # or each file that was read would stay in memory
+            close()
+        self._closers = closers
         for layer in layers:
             field = layer.read(self._rows.index, self._columns.index)
             low, high = QUANTITIES[layer.quantity]
@@ -171,9 +175,10 @@ def _spans(
         (kind, last, after)
         for kind, before, after in around
         for other, last in ended
-        if other == kind and not before
+        if other == kind and last and after and not before
     ]
-    for kind, before, after in around + handed:
+    handed.sort(key=lambda span: span[2].hour - span[1].hour)
+    for kind, before, after in (*around, *handed):
         if before and after and after.hour - before.hour <= MAX_GAP_HOURS:
             yield kind, before, after
 

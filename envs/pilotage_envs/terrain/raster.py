@@ -131,7 +131,8 @@ def _check_is_a_model(path: Path, file: Any) -> None:
         raise InputError(f"{path} needs {lost[0]}, which is missing.")
     if file.count == 0:
         raise InputError(f"{path} holds several rasters. Extract the heights with gdal_translate.")
-    scanned = file.colorinterp[0] == ColorInterp.palette and file.dtypes[0] == "uint8"
+    indexed = file.colorinterp[0] == ColorInterp.palette and file.dtypes[0] == "uint8"
+    scanned = indexed and any(len({*colour[:3]}) > 1 for colour in file.colormap(1).values())
     if scanned or (file.count >= 3 and file.colorinterp[0] == ColorInterp.red):
         raise InputError(f"{path} is a colour picture. Give a raster whose values are heights.")
     if file.transform.is_identity or file.transform.is_degenerate:
