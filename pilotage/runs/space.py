@@ -10,7 +10,6 @@ from pydantic import Field
 from pilotage.environments import default_keywords
 from pilotage.job import Job
 from pilotage.keywords import storable, unboxed
-from pilotage.registry import Keywords
 from pilotage_envs.errors import InputError
 from pilotage_envs.settings import Settings
 
@@ -115,13 +114,22 @@ def is_mutable(job: Job, key: str, dimension: Dimension) -> bool:
     return not key.startswith(_SHAPING) and None not in dimension.values
 
 
-def with_starting_point(job: Job, space: Space) -> Job:
+def _searched(job: Job, space: Mapping[str, Any] | None) -> Space:
+    name = job.algo_name
+    found = _dimensions(space or job.recipe.space.get(name) or _USUAL.get(name, {}))
+    if not found:
+        raise InputError(f"{name} has no default space. Give `space:` in --config.")
+    return found
+
+
+def with_starting_point(job: Job, space: Mapping[str, Any] | None) -> Job:
     """The job with the environment's own default for each searched keyword that was not given."""
-    if job.recipe.settings is not Keywords:
+    found = _searched(job, space)
+    if not any(map(job.is_keyword, found)):
         return job
     starts = {}
     for name, usual in default_keywords(job.env_spec()).items():
-        if rule := space.get(key := f"world.{name}"):
+        if rule := found.get(key := f"world.{name}"):
             low, high = rule.values[0], rule.values[-1]
             if rule.kind != "choice" and type(usual) is int:  # as often, a 1 may stand for 1.0
                 usual = usual if type(low) is type(high) is int and high - low > 1 else float(usual)
@@ -131,10 +139,7 @@ def with_starting_point(job: Job, space: Space) -> Job:
 
 def resolve_space(job: Job, space: Mapping[str, Any] | None) -> Space:
     """The given space or the recipe's, with its choices and the ends of its ranges checked."""
-    name = job.algo_name
-    found = _dimensions(space or job.recipe.space.get(name) or _USUAL.get(name, {}))
-    if not found:
-        raise InputError(f"{name} has no default space. Give `space:` in --config.")
+    found = _searched(job, space)
     for key, (kind, values, _) in found.items():
         if kind == "choice":  # as the run's files will give them back
             store = storable if job.is_keyword(key) else partial(job.as_stored, key)

@@ -92,7 +92,7 @@ def search(
     check_episodes("test_episodes", test_episodes)
     job, options, written = read_job(world, algo, preset, settings, config, **fields)
     RunFolder.check_free(out)
-    job = with_starting_point(job, resolve_space(job, space or written))
+    job = with_starting_point(job, space or written)
     dimensions = resolve_space(job, space or written)
     for key, dimension in dimensions.items():
         if key.startswith("validation."):

@@ -327,7 +327,7 @@ def test_a_copy_of_a_policy_is_judged_with_its_runs_keywords():
 def test_a_search_starts_from_the_environments_own_defaults():
     def started(rule, **settings):
         job, space = Job.resolve("Rough-v0", settings=settings), {"world.size": rule}
-        job = with_starting_point(job, resolve_space(job, space))
+        job = with_starting_point(job, space)
         return repr(job.values["world.size"]), resolve_space(job, space)["world.size"].whole
 
     assert started({"uniform": [1, 5]}) == ("1", True)
