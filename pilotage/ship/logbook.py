@@ -79,7 +79,7 @@ class Logbook:
         if not len(self._stretches):
             self.points, self._stretches = self.points[[0, 0]], np.array([[0.0, 0, 0, 1]])
             self.calls[-1] = 1
-        places = *self.track.T, self.depart_hour + self.elapsed_hours
+        places = self.fixes
         at_points = self._sea.wave_m(*places)
         samples = np.append(self.wave_m, at_points)
         known = np.append(self.in_forecast, self._sea.covers(*places)) | (not self._sea.known.size)
@@ -155,6 +155,12 @@ class Logbook:
     def track(self) -> Array:
         """(lon, lat), close enough together that straight lines between them are the route."""
         return to_lon_lat(self.points)
+
+    @property
+    def fixes(self) -> tuple[Array, Array, Array]:
+        """The longitude, the latitude and the hour of each point."""
+        lon, lat = self.track.T
+        return lon, lat, self.depart_hour + self.elapsed_hours
 
     def summary(self) -> dict[str, Any]:
         return {

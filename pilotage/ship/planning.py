@@ -13,6 +13,7 @@ from pilotage.policy import Policy
 from pilotage.ship.logbook import Logbook
 from pilotage.ship.seas import File, Seas, iso_time
 from pilotage.ship.vessel import TRAINED_KN
+from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.dynamics import WARY_M, Vessel
@@ -27,7 +28,7 @@ from pilotage_envs.ship.voyages import Voyages
 
 METHODS = ("policy", "optimal", "shortest")
 _MARGIN_NM = (180.0, 1200.0)
-"""The least and the most weather to read on each side of the shortest route."""
+"""The least and the most weather to read at first, on each side of the shortest route."""
 _SLOWEST = 4.0
 """Waves make a passage at most this many times as long."""
 _TIE, _SLIGHT = 1 + 1e-6, 1e-3
@@ -109,12 +110,7 @@ class Planner:
         apart = start.place != goal.place and (start.moved_km or goal.moved_km or ports)
         if direct_nm < THERE_NM and not apart:
             raise InputError(f"The start and the goal are the same place, {start.place}.")
-        margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
-        hours = _SLOWEST * direct_nm / speed_kn + 24
-        sea = self.seas.around(to_lon_lat(densify(direct, 100)), margin_nm, hour, hours)
-        logbooks = self._sail_all(legs, sea, hour)
-        logbooks["optimal"] = min(reversed(logbooks.values()), key=self._merit)
-        logbooks["optimal"] = self._within_limit(logbooks["optimal"], legs, sea, hour)
+        sea, logbooks = self._sail_in_forecast(legs, direct, hour)
         method, reasons = self._choose(asked, logbooks)
         notes = [*berth_notes(berths), *reasons, *self._weather_notes(logbooks[method])]
         if direct_nm < THERE_NM:
@@ -129,12 +125,30 @@ class Planner:
                 "This route doubles back to let weather pass. Slowing down or leaving later may do"
                 " as well."
             )
+            forecast = self.seas.forecast
+            if forecast and hour + logbooks[method].hours > forecast.last_hour:
+                notes.append("The forecast ends first, and that weather may not have passed.")
         if self.settings.throttle:
             notes.append(_fuel_note(logbooks[method], logbooks["shortest"], speed_kn))
         if not TRAINED_KN[0] <= speed_kn <= TRAINED_KN[1]:
             notes.append("The bundled policy is made for {:g} to {:g} knots.".format(*TRAINED_KN))
         rest = sea, self.seaways.chart, self.settings.wave_limit_m
         return Route(method, logbooks, berths, speed_kn, self.seas.kind, notes, *rest)
+
+    def _sail_in_forecast(
+        self, legs: list[Leg], direct: Array, hour: float
+    ) -> tuple[Sea, dict[str, Logbook]]:
+        """What has not been read passes for a typical sea, so more is read if a ship goes there."""
+        track, direct_nm = to_lon_lat(densify(direct, 100)), length_nm(direct)
+        margin_nm = float(np.clip(1.25 * direct_nm, *_MARGIN_NM))
+        hours, wider = _SLOWEST * direct_nm / self.settings.speed_kn + 24, 1
+        while True:
+            sea = self.seas.around(track, wider * margin_nm, hour, wider * hours, wider > 1)
+            logbooks = self._sail_all(legs, sea, hour)
+            if not any(self.seas.has_more(*one.fixes) for one in logbooks.values()):
+                return sea, logbooks
+            del sea, logbooks  # one forecast in memory at a time
+            wider *= 2
 
     def _sail_all(self, legs: list[Leg], sea: Sea, hour: float) -> dict[str, Logbook]:
         """The methods that arrive. The search leaves Python free, so it runs beside the policy."""
@@ -144,7 +158,9 @@ class Planner:
                 self._sail(name, legs, sea, hour) for name in ("policy", "shortest")
             )
             sailed = zip(METHODS, (policy, search.result(), shortest), strict=True)
-        return {method: logbook for method, logbook in sailed if logbook}
+        logbooks = {method: logbook for method, logbook in sailed if logbook}
+        best = min(reversed(logbooks.values()), key=self._merit)
+        return logbooks | {"optimal": self._within_limit(best, legs, sea, hour)}
 
     def _within_limit(self, best: Logbook, legs: list[Leg], sea: Sea, hour: float) -> Logbook:
         """Give high waves more room while `best` meets them: a peak may lie between samples."""

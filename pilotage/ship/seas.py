@@ -15,7 +15,7 @@ from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.files import as_list
 from pilotage_envs.ship.dynamics import WARY_M
-from pilotage_envs.ship.fence import is_global
+from pilotage_envs.ship.fence import region_of
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Sea, Window
 from pilotage_envs.ship.sphere import unwrapped
 from pilotage_envs.ship.storms import simulated
@@ -57,7 +57,8 @@ def _hour(given: date | np.datetime64 | str) -> float:
 
 
 class Seas:
-    """Reads the part of a forecast that is first asked for, and the globe if more is asked."""
+    """Reads the part of a forecast that is first asked for, and the globe if more is asked, unless
+    that would be the coarser."""
 
     def __init__(
         self,
@@ -71,7 +72,7 @@ class Seas:
         if simulate is not None and simulate < 0:
             raise InputError(f"The seed of simulated weather is 0 or more (got {simulate}).")
         self.forecast = Forecast(paths) if paths else None
-        self.region = None if not self.forecast or is_global(area := self.forecast.area) else area
+        self.region = region_of(self.forecast.grids) if self.forecast else None
         """What a forecast covers that is not of the whole globe."""
         self.kind = "forecast" if paths else "calm" if simulate is None else "simulated"
         weather = steady() if simulate is None else simulated(simulate, keep=simulate == 0)
@@ -79,6 +80,7 @@ class Seas:
         period = 24 if simulate is None else weather.loop_hours
         self._sea = Sea(weather, time.time() / 3600 // period * period)
         self._window: Window | None = None
+        self._spacing_deg = math.inf
         self._guess_m = (wave_limit_m or math.inf) - WARY_M
         self._tamed: Weather | None = None
 
@@ -107,24 +109,44 @@ class Seas:
             )
         return hour
 
-    def around(self, track: Array, margin_nm: float, hour: float, hours: float) -> Sea:
-        """The sea within `margin_nm` of some (lon, lat), for `hours` from `hour`."""
-        if self.forecast is None:
+    def around(
+        self, track: Array, margin_nm: float, hour: float, hours: float, again: bool = False
+    ) -> Sea:
+        """The sea within `margin_nm` of some (lon, lat), for `hours` from `hour`.
+
+        `again` is for the same voyage as the last call's, which is no reason to read the globe.
+        """
+        if (forecast := self.forecast) is None:
             return self._sea
-        last = min(hour + hours, self.forecast.last_hour)
-        window = Window(first_hour=hour, last_hour=last)
-        if self._window and self._window.holds(window):
+        last, finest = (
+            min(hour + hours, forecast.last_hour),
+            self._spacing_deg <= forecast.finest_deg,
+        )
+        if self._window and finest and self._window.holds(Window(first_hour=hour, last_hour=last)):
             return self._sea
         (lon, lat), tall = unwrapped(track).T, margin_nm / 60
         wide = tall / math.cos(math.radians(min(abs(lat).max() + tall / 2, 75)))
         south, north = max(lat.min() - tall, -90), min(lat.max() + tall, 90)
         window = Window(south, north, lon.min() - wide, lon.max() + wide, hour, last)
-        if not (self._window and self._window.holds(window)):
-            if self._window:
-                window = Window(first_hour=hour - _SPARE_HOURS, last_hour=last + _SPARE_HOURS)
-            # One forecast in memory at a time.
-            self._sea, self._tamed, self._window = Sea(steady(), 0.0), None, None
-            self._sea, self._window = self.forecast.sea(window), window
-            if self._guess_m < TYPICAL_WAVE_M:
-                self._tamed = self._sea.with_guess(self._guess_m)
+        held = self._window and self._window.holds(window)
+        if held and (finest or self._spacing_deg <= forecast.spacing_deg(window)):
+            return self._sea
+        if self._window and not again:
+            globe = Window(first_hour=hour - _SPARE_HOURS, last_hour=last + _SPARE_HOURS)
+            window = min(globe, window, key=forecast.spacing_deg)
+        # One forecast in memory at a time.
+        self._sea, self._tamed, self._window = Sea(steady(), 0.0), None, None
+        self._sea, self._window = forecast.sea(window), window
+        self._spacing_deg = forecast.spacing_deg(window)
+        if self._guess_m < TYPICAL_WAVE_M:
+            self._tamed = self._sea.with_guess(self._guess_m)
         return self._sea
+
+    def has_more(self, lon: Array, lat: Array, hour: Array) -> bool:
+        """Whether the files may have weather that has not been read, at any of these."""
+        if not (self.forecast and self._window):
+            return False
+        whole = (self.region.box if self.region else Window())._replace(
+            last_hour=self.forecast.last_hour
+        )
+        return bool((whole.has(lon, lat, hour) & ~self._window.has(lon, lat, hour)).any())

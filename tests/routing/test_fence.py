@@ -9,7 +9,7 @@ from pilotage.ship import Navigator
 from pilotage_envs.errors import NoAnswerError
 from pilotage_envs.ship.chart import Chart
 from pilotage_envs.ship.coast import clear_nm
-from pilotage_envs.ship.fence import fenced
+from pilotage_envs.ship.fence import Region, fenced, region_of
 from pilotage_envs.ship.forecast import Forecast, Window
 from pilotage_envs.ship.sphere import advance, lon_lat, point_at, toward, turned
 from pilotage_envs.ship.warmup import landless
@@ -62,8 +62,38 @@ def test_a_voyage_that_must_leave_does_so_and_a_fleet_may_have_both_kinds(wall):
 
 def test_the_area_of_several_files_spans_them_across_0(netcdf):
     files = [netcdf([0, 1, 2], np.arange(-9, 0), swh=1), netcdf([1, 2, 3], np.arange(5), swh=1)]
-    south, north, west, east = Forecast(files).area[:4]
+    south, north, west, east = region_of(Forecast(files).grids).box[:4]
     assert (south, north, west % 360, east - west) == (0, 3, 351, 13)
+
+
+def test_nor_does_a_route_leave_tiles_by_a_corner_that_they_lack(netcdf):
+    def storm(hour, lat, lon):
+        return 2 + 7 * np.exp(-(((lat - 40) / 4) ** 2) - ((lon + 35) / 3) ** 2)
+
+    tiles = (np.arange(30, 51), np.arange(-50, -40)), (np.arange(38, 43), np.arange(-40, -24))
+    files = [netcdf(*tile, range(0, 481, 24), swh=storm) for tile in tiles]
+    route = Navigator(files).route((40, -48), (40, -27))
+    assert [one.forecast_coverage for one in route.logbooks.values()] == [1, 1, 1]
+    with pytest.raises(NoAnswerError, match="widen the forecast"):
+        Navigator(files, wave_limit_m=6).route((40, -48), (40, -27))
+    through = Navigator(files).route((40, -48), (48, -27))
+    assert len(through.logbooks) == 3
+    assert through.logbook.forecast_coverage < 0.9
+
+
+def test_tiles_that_fill_their_box_leave_no_blank(netcdf):
+    halves = np.arange(170, 180, 0.5), np.arange(-180, -170, 0.5)
+    files = [netcdf(np.arange(30, 40, 0.5), lon, swh=1) for lon in halves]
+    assert region_of(Forecast(files).grids).blanks == ()
+
+
+def test_nor_is_a_storm_waited_out_where_the_forecast_was_not_read(netcdf):
+    def wall(hour, lat, lon):
+        return np.where(abs(lat - 41) > 0.1, 5.0, 9.0)
+
+    file = netcdf(np.arange(30, 52, 0.5), np.arange(-50, -20, 0.5), range(0, 961, 24), swh=wall)
+    with pytest.raises(NoAnswerError, match="gentlest"):
+        Navigator(file, wave_limit_m=6).route((40.3, -35), (41.7, -35))
 
 
 @given(
@@ -75,7 +105,7 @@ def test_the_area_of_several_files_spans_them_across_0(netcdf):
 def test_a_ship_inside_is_stopped_at_the_edge(south, west, size, bearing):
     middle = west + size[1] / 2, south + size[0] / 2
     p, area = point_at(*middle), Window(south, south + size[0], west, west + size[1])
-    coast = fenced(Chart(landless(), ()), area, np.array([p, p])).coast
+    coast = fenced(Chart(landless(), ()), Region(area), np.array([p, p])).coast
     d = turned(p, toward(p, (0.0, 0.0, 1.0))[0], bearing)
     lon, lat = lon_lat(advance(p, d, clear_nm(coast, p, d, 9000.0))[0])
     over_lon = abs((lon - middle[0] + 180) % 360 - 180) - size[1] / 2

@@ -11,6 +11,7 @@ import xarray
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from pilotage.ship import Navigator
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship import forecast
 from pilotage_envs.ship.forecast import TYPICAL_WAVE_M, Forecast, Window, looped
@@ -593,3 +594,17 @@ def test_times_that_have_their_steps_in_them_do_not_get_them_again(netcdf):
         return dataset.assign_coords(step=("time", (dataset.time - dataset.time[0]).values))
 
     assert Forecast([netcdf(LAT, LON, (0, 6, 12), with_steps, swh=3)]).last_hour == START + 12
+
+
+def test_a_navigator_reads_a_fine_file_as_finely_after_another_region(netcdf):
+    wide = netcdf(np.arange(-90, 91), np.arange(360), range(0, 49, 24), swh=1)
+    lat, lon = np.arange(39, 41.21, 0.02), np.arange(-41, -38.99, 0.02)
+    fine = netcdf(lat, lon, range(0, 49, 24), swh=lambda hour, lat, lon: 2 + 7 * (lat > 41.05))
+    navigator, hop = Navigator([wide, fine]), ((41.15, -40.9), (41.15, -39.1))
+    first = navigator.route(*hop, method="shortest").as_dict()
+    navigator.route((-30, 0), (-30, 5))
+    assert navigator.route(*hop, method="shortest").as_dict() == first
+    assert first["worst_wave_m"] == 9
+    thinned = Forecast([wide, fine]).sea(Window())
+    at_the_edge = np.full(30, -40.0), np.linspace(40.5, 41.2, 30), thinned.first_hour
+    assert thinned.wave_m(*at_the_edge).max() > 8.5

@@ -13,7 +13,7 @@ import numpy as np
 from pilotage_envs.batch import Array
 from pilotage_envs.errors import InputError
 from pilotage_envs.ship.gauges import read_gauges
-from pilotage_envs.ship.layers import MAX_FRAMES, Grid, Layer
+from pilotage_envs.ship.layers import MAX_FRAMES, Layer
 from pilotage_envs.ship.sampling import Found, Sampler, places, sampled
 from pilotage_envs.ship.series import MAX_GAP_HOURS, Series, gather
 from pilotage_envs.ship.weather import (
@@ -51,6 +51,12 @@ class Window(NamedTuple):
             and self.first_hour <= other.first_hour
             and other.last_hour <= self.last_hour
         )
+
+    def has(self, lon: Array, lat: Array, hour: Array) -> Array:
+        """Whether each place and time is in it."""
+        across = (lon - self.west) % 360 <= self.east - self.west
+        within = (self.south <= lat) & (lat <= self.north) & across
+        return within & (self.first_hour <= hour) & (hour <= self.last_hour)
 
 
 class Sea(NamedTuple):
@@ -92,7 +98,8 @@ class Forecast:
     Attributes:
         first_hour, last_hour: the span of its waves and wind, in hours since 1970 UTC.
         kinds: which of waves, wave direction, wind and currents it has.
-        area: the least window round its waves and wind.
+        grids: those of its waves and wind.
+        finest_deg: the least spacing of any field's rows.
     """
 
     def __init__(self, files: Sequence[Path]) -> None:
@@ -110,12 +117,20 @@ class Forecast:
             )
         self.first_hour = min(float(one.hours[0]) for one in main)
         self.last_hour = max(float(one.hours[-1]) for one in main)
-        self.area = _area_of([one.grid for one in main])
+        self.grids = list({one.grid: None for one in main})
+        self.finest_deg = min(one.grid.rows.step for one in self._series)
+
+    def _meeting(self, window: Window) -> list[Series]:
+        return [one for one in self._series if _cells_in(one, window)]
+
+    def spacing_deg(self, window: Window) -> float:
+        """Between the rows of `sea`, if memory allows. A smaller window may be read more finely."""
+        series = self._meeting(window)
+        return series[0].grid.rows.step * _least_thinning(series, window) if series else math.inf
 
     def sea(self, window: Window) -> Sea:
         """The weather in `window`, which fades within a cell and a step to the typical sea."""
-        series = [one for one in self._series if _cells_in(one, window)]
-        if not series:
+        if not (series := self._meeting(window)):
             waves = pack_waves(np.full((2, 2, 2), TYPICAL_WAVE_M), *np.zeros((2, 2, 2, 2)))
             weather = Weather(waves, NO_CURRENTS, 0.0, 0.0, 1.0, 1.0, 1.0, NO_LOOP)
             return Sea(weather, 0.0, np.zeros((2, 2, 1), np.uint8))
@@ -142,7 +157,7 @@ class Forecast:
     def looped(self) -> Weather:
         """All of it, played forth and back for ever."""
         window = Window(first_hour=self.first_hour, last_hour=self.last_hour)
-        series = [one for one in self._series if _cells_in(one, window)]
+        series = self._meeting(window)
         lat, lon, hours = _axes(series, window, MAX_CELLS // 2)
         with self._reading():
             weather = _fill(series, lat, lon, hours, fades=False).weather
@@ -199,14 +214,6 @@ def _open(file: Path) -> list[Layer]:
     return layers
 
 
-def _area_of(grids: list[Grid]) -> Window:
-    lat = np.array([grid.rows.degrees[[0, -1]] for grid in grids])
-    lon = np.array([grid.columns.degrees[[0, -1]] for grid in grids])
-    middles = lon.mean(axis=1, keepdims=True)
-    lon -= 360 * np.rint((middles - middles[np.ptp(lon, axis=1).argmax()]) / 360)
-    return Window(*map(float, (lat.min(), lat.max(), lon.min(), lon.max())))
-
-
 def _cells_in(series: Series, window: Window) -> float:
     """About how many cells of one field are in the window; 0 if they do not meet."""
     lat, lon = series.grid.rows.degrees, series.grid.columns.degrees
@@ -251,15 +258,21 @@ def _axes(series: list[Series], window: Window, max_cells: int) -> tuple[Array, 
     origin, step_hours = _beat(series)
     if (last - first) / step_hours > MAX_FRAMES:
         raise InputError(f"The forecast files span over {MAX_FRAMES:,} steps. Give fewer.")
-    # A small, fine file does not make a wide, coarse one as fine as itself.
-    worth = max(4 * sum(_cells_in(one, window) for one in series), 300_000)
-    for thinning in itertools.count(1):
+    for thinning in itertools.count(_least_thinning(series, window)):
         lat, lon = _plane(series, window, thinning)
         for step in (step_hours, max(step_hours, 3.0)):
             hours = _ticks(origin, step, first, last)
-            if len(lat) * len(lon) <= min(worth, max_cells / (len(hours) + 1)):
+            if len(lat) * len(lon) <= max_cells / (len(hours) + 1):
                 return lat, lon, hours
     raise AssertionError
+
+
+def _least_thinning(series: list[Series], window: Window) -> int:
+    """A small, fine file does not make a wide, coarse one as fine as itself."""
+    worth, thinning = max(4 * sum(_cells_in(one, window) for one in series), 300_000), 1
+    while (cells := math.prod(map(len, _plane(series, window, thinning)))) > worth:
+        thinning = max(thinning + 1, int(thinning * math.sqrt(cells / worth)))
+    return thinning
 
 
 def _plane(series: list[Series], window: Window, thinning: int) -> tuple[Array, Array]:
