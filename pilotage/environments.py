@@ -1,8 +1,11 @@
 """Making any Gymnasium environment into a batch that restarts episodes on the next step."""
 
 import inspect
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -61,13 +64,24 @@ def make_batch(spec: EnvSpec, settings: WorldSettings, count: int) -> VectorEnv[
         raise InputError(f"Cannot make {spec.id}: {cause}") from error
 
 
+def _is_a_librarys(error: Exception) -> bool:
+    """Whether none of the user's own code led to it, so that its traceback would not help."""
+    files = {frame.filename for frame in traceback.extract_tb(error.__traceback__)} - {__file__}
+    return all(Path(file).is_relative_to(sysconfig.get_path("purelib")) for file in files)
+
+
 @aside()
 def spaces_of(job: Job) -> tuple[Any, Any]:
     """The observation and action spaces of one environment.
 
     It takes a step too, so that faults show and kernels compile once, before any worker starts.
     """
-    batch = make_batch(job.env_spec(), job.world, 1)
+    try:
+        batch = make_batch(job.env_spec(), job.world, 1)
+    except (LookupError, ValueError, AssertionError) as error:
+        if isinstance(error, InputError) or not _is_a_librarys(error):
+            raise
+        raise InputError(f"{job.recipe.name} cannot take its keywords: {error!r}.") from error
     batch.reset(seed=0)
     batch.action_space.seed(0)
     batch.step(batch.action_space.sample())

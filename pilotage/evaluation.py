@@ -1,5 +1,6 @@
 """Judging a policy on cases that training never sees."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -54,12 +55,19 @@ def _keywords_of_run(job: Job, policy: Path) -> Values:
     """A plain environment has no standard task, so it is judged as the policy's run judged it."""
     from pilotage.runs.folder import RunFolder
 
-    try:
-        record = RunFolder.open(policy.parent).record if policy.is_file() else {}
-    except InputError:
-        return {}
+    places = (policy.parent, policy.resolve().parent) if policy.is_file() else ()
+    runs = [place for place in places if _may_be_ours(place / "run.json")]
+    record = RunFolder.open(runs[0]).record if runs and job.is_keyword("world.") else {}
     values = record["values"] if record.get("name") == job.recipe.name else {}
     return {key: value for key, value in values.items() if job.is_keyword(key)}
+
+
+def _may_be_ours(record: Path) -> bool:
+    """Other tools write a run.json too."""
+    try:
+        return record.is_file() and "format" in json.loads(record.read_bytes())
+    except ValueError, TypeError:
+        return True
 
 
 def judge(job: Job, policy: Policy, settings: WorldSettings, cases: Cases) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """Keeping an environment's keywords, which may be any Python values, in a run's JSON."""
 
 import ast
+import base64
+import io
 import json
+import zlib
 from contextlib import suppress
 from datetime import date, datetime, timezone
 from pathlib import Path
@@ -14,6 +17,7 @@ from pilotage_envs.errors import InputError
 
 _LITERAL, _TAGGED, _OBJECT = "!python ", "!tagged ", "!object "
 _PATH = "!path"
+_MOST_LISTED, _MOST_DESCRIBED = 1000, 200
 _MARKS: dict[str, Any] = {_PATH: lambda parts: Path(*parts), "!tuple": tuple, "!dict": dict}
 """Paths and what holds them are lists that begin so, as lists are searched for files to send."""
 _READERS: dict[str, Any] = {
@@ -24,6 +28,7 @@ _READERS: dict[str, Any] = {
     "datetime": datetime.fromisoformat,
     "zoned": lambda parts: datetime.fromisoformat(parts[0]).astimezone(ZoneInfo(parts[1])),
     "ndarray": lambda parts: np.array(*parts[:2]).reshape(parts[2]),
+    "npy": lambda text: np.load(io.BytesIO(base64.b64decode(text))),
 }
 
 
@@ -39,8 +44,11 @@ def unboxed(value: Any) -> Any:
 def _tagged(value: Any) -> Any:
     """JSON in which each object names a type. Raises `TypeError` for one that it cannot keep."""
     kind = type(value)
-    if kind is np.ndarray and value.dtype.kind in "biufU":
+    if kind is np.ndarray and value.dtype.kind in "biufU" and value.size <= _MOST_LISTED:
         return {"ndarray": [value.tolist(), value.dtype.str, value.shape]}
+    if kind is np.ndarray and not value.dtype.hasobject:
+        np.save(file := io.BytesIO(), value)
+        return {"npy": base64.b64encode(file.getvalue()).decode()}
     if kind is datetime and isinstance(value.tzinfo, ZoneInfo) and value.tzinfo.key:
         return {"zoned": [value.isoformat(), value.tzinfo.key]}
     if kind is date or (kind is datetime and isinstance(value.tzinfo, timezone | None)):
@@ -70,7 +78,7 @@ def kept_exact(value: Any) -> Any:
     """In another form, if JSON would change it: that has no tuples, arrays or paths, and only text
     for keys. Other objects stay as they are."""
     if isinstance(value, Path):
-        return [_PATH, str(value.absolute())]
+        return [_PATH, str(value.absolute() if value.exists() else value)]
     if _is_object(value):
         if (kind := type(value)) not in (list, tuple, dict):
             return value
@@ -88,7 +96,11 @@ def kept_exact(value: Any) -> Any:
 def storable(value: Any) -> Any:
     """As `kept_exact`, with any other object only described."""
     kept = kept_exact(unboxed(value))
-    return f"{_OBJECT}{value!r:.200}" if _is_object(kept) else kept
+    if not _is_object(kept):
+        return kept
+    if len(text := repr(value)) > _MOST_DESCRIBED:  # reports tell runs apart by it
+        text = f"{text[:_MOST_DESCRIBED]}… {zlib.crc32(text.encode()):08x}"
+    return _OBJECT + text
 
 
 def _is_marked(stored: list[Any]) -> bool:

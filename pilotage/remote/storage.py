@@ -42,12 +42,24 @@ class Mirror:
         if not storage or storage == NOWHERE:
             return None
         base, mark, query = storage.partition("?")
-        return cls(f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}").unless_at(folder)
+        return cls(f"{base.rstrip('/')}/{folder.absolute().name}{mark}{query}")._unless_at(folder)
 
-    def unless_at(self, folder: Path) -> Mirror | None:
+    def _unless_at(self, folder: Path) -> Mirror | None:
         """A folder that is itself in the storage needs no copy."""
-        local = self._system.type_name == "local"
-        return None if local and Path(self._root).resolve() == folder.resolve() else self
+        root, own = Path(self._root).resolve(), folder.resolve()
+        if self._system.type_name != "local" or not root.is_relative_to(own):
+            return self
+        if root != own:
+            raise InputError(f"The copy in {self.uri} would be inside {folder} itself.")
+        return None
+
+    def kept_for(self, folder: Path) -> Mirror | None:
+        """A folder with another name may be a fork of the one that is copied here, so it gets a
+        place of its own beside this."""
+        if self.name in (folder.absolute().name, folder.resolve().name):
+            return self._unless_at(folder)
+        base, mark, query = self.uri.partition("?")
+        return self.claim(f"{base.rstrip('/').rpartition('/')[0]}/{mark}{query}", folder)
 
     @classmethod
     def claim(cls, storage: str | None, folder: Path, own: str | None = None) -> Mirror | None:

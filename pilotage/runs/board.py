@@ -35,7 +35,7 @@ class Board:
         self._write(step=step, summary=Summary(value=[Summary.Value(tag="policy", image=image)]))
 
     def settings(self, values: Mapping[str, Any]) -> None:
-        simple = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
+        simple = {k: v if isinstance(v, int | float) else f"{v!s:.1000}" for k, v in values.items()}
         self._write(summary=hparams_pb(simple))
 
 

@@ -47,6 +47,10 @@ class RunFolder:
 
     @staticmethod
     def check_free(out: str | os.PathLike[str] | None) -> None:
+        if re.match(r"\w\w+:/", str(out)):  # a URI, even after `Path` has dropped a slash
+            raise InputError(
+                "--out is a folder on this machine. For a copy elsewhere, add --storage."
+            )
         if out is None or not (path := Path(out)).exists():
             return
         if path.is_file() or {file.name for file in path.iterdir()} - {ORDERS}:
@@ -132,13 +136,18 @@ class RunFolder:
             mirror = Mirror.claim(storage, run.path, own)
         elif own and not mirror:
             try:
-                mirror = Mirror(own).unless_at(run.path)
+                mirror = Mirror(own).kept_for(run.path)
             except InputError as error:
                 raise InputError(f"{error} To do without it, add --storage {NOWHERE}.") from error
         if mirror and run._is_behind(mirror):
             raise InputError(
                 f"{mirror.uri} has trained further than {run.path}, and would be overwritten."
                 f" Resume that, or give this copy another --storage, such as {NOWHERE}."
+            )
+        if "budget" in run.record and run.policy.exists() and not run.checkpoints():
+            raise InputError(
+                f"{run.path} has no checkpoint, so it would start again and replace its policy."
+                " Put checkpoints/ back, or start a new run."
             )
         run.mirror, run.record["storage"] = mirror, mirror and mirror.uri
         return run
@@ -203,6 +212,18 @@ class RunFolder:
                 self.publish()
         if self._unsent:
             raise InputError(f"{self._unsent} The run is whole in {self.path}: resume it to retry.")
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Changes to the record are taken back if an error comes before any new checkpoint."""
+        record, checkpoints = dict(self.record), self.checkpoints()
+        try:
+            yield
+        except Exception:
+            if self.checkpoints() == checkpoints:
+                self.record = record
+                self.update()
+            raise
 
     def checkpoints(self) -> list[Path]:
         """The whole ones, oldest first."""

@@ -168,13 +168,14 @@ def resume(
         folder.update(values=folder.record["values"] | moved)
         job = place.job if searched is None else _search(folder, place, watch, None)
         tally = folder.tally()
-        if changes:
-            change = {"env_steps": tally.env_steps, "settings": changes, "before": before}
-            folder.update(job, changes=[*folder.record.get("changes", []), change])
-        if more:
-            budget = more.after(tally.env_steps, tally.seconds)
-            folder.update(asked=_asked(folder, more, budget), budget=budget._asdict())
-        return _finish(folder, job, watch)
+        with folder.on_trial():
+            if changes:
+                change = {"env_steps": tally.env_steps, "settings": changes, "before": before}
+                folder.update(job, changes=[*folder.record.get("changes", []), change])
+            if more:
+                budget = more.after(tally.env_steps, tally.seconds)
+                folder.update(asked=_asked(folder, more, budget), budget=budget._asdict())
+            return _finish(folder, job, watch)
 
 
 def _asked(run: RunFolder, more: Budget, budget: Budget) -> dict[str, Any]:

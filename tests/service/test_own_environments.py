@@ -24,6 +24,7 @@ import pilotage
 from pilotage.algorithms.networks import Inputs
 from pilotage.algorithms.settings import PPO
 from pilotage.job import Job
+from pilotage.keywords import storable
 from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
@@ -263,6 +264,7 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         ((np.int64(3), np.float32(0.5)), (3, 0.5)),
         (np.eye(2, dtype="f"), np.eye(2, dtype="f")),
         ({}, {}),
+        *[(same, same) for same in (np.arange(2000.0), np.array(["2026-01"], "M8[D]"), Path("~"))],
         *[(same, same) for same in ({0: np.zeros((0, 3))}, (0, np.inf), {1}, date(2020, 1, 2))],
         (datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin")),) * 2,
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
@@ -322,6 +324,20 @@ def test_a_study_takes_up_a_run_whose_keyword_names_files(given):
 def test_a_copy_of_a_policy_is_judged_with_its_runs_keywords():
     policy = Path(train("Told-v0", **{"world.pay": 2.0})["policy"])
     assert pilotage.evaluate("Told-v0", policy.copy("run/before.onnx"))["mean_return"] == 10
+    Path("latest.onnx").symlink_to(policy)
+    assert pilotage.evaluate("Told-v0", "latest.onnx")["mean_return"] == 10
+    Path("run/evaluation.json").write_text("")
+    with pytest.raises(InputError, match="damaged"):
+        pilotage.evaluate("Told-v0", policy)
+
+
+def test_a_value_that_a_librarys_environment_lacks_gets_one_line():
+    with pytest.raises(InputError, match=r"cannot take its keywords: KeyError\('9x9'\)"):
+        train("FrozenLake-v1", **{"world.map_name": "9x9"})
+
+
+def test_long_objects_that_begin_alike_are_told_apart():
+    assert storable([HTTPStatus.OK] * 20 + [1]) != storable([HTTPStatus.OK] * 20 + [2])
 
 
 def test_a_search_starts_from_the_environments_own_defaults():

@@ -13,7 +13,7 @@ from pilotage.remote import parcel
 from pilotage.remote.storage import Mirror
 from pilotage.runs import course, orders
 from pilotage.runs.folder import RunFolder
-from pilotage_envs.errors import InputError
+from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import cache_folder
 
 
@@ -63,18 +63,54 @@ def test_a_run_within_its_storage_has_no_copy_and_one_that_was_tidied_goes_on():
 
 def test_an_older_copy_does_not_overwrite_the_one_in_storage():
     train()
-    shutil.copytree("run", "early")
+    shutil.copytree("run", "early/run")
     pilotage.resume("run", steps=4000, storage="vault")
     kept = contents("vault")
     with pytest.raises(InputError, match="has trained further than early"):
-        pilotage.resume("early")
-    pilotage.resume("early", steps=1, storage="none")
-    pilotage.resume("early", steps=1)
+        pilotage.resume("early/run")
+    pilotage.resume("early/run", steps=1, storage="none")
+    pilotage.resume("early/run", steps=1)
     assert contents("vault") == kept
     pilotage.resume("vault/run", steps=20_000)
 
 
-def test_nor_does_an_older_copy_of_a_search():
+def test_a_fork_gets_a_place_of_its_own():
+    train()
+    shutil.copytree("run", "fork")
+    kept = contents("vault/run")
+    for _ in range(2):
+        steps = pilotage.resume("fork", steps=2000)["env_steps"]
+    assert contents("vault/run") == kept
+    assert RunFolder.open("vault/fork").tally().env_steps == steps
+
+
+def test_a_run_is_not_put_at_a_uri_nor_its_copy_inside_it():
+    for out in ("s3://bucket/run", Path("s3://bucket/run")):
+        with pytest.raises(InputError, match="add --storage"):
+            pilotage.train("toy_worlds:LADDER", steps=1, workers=0, out=out)
+    with pytest.raises(InputError, match="inside run itself"):
+        train("run")
+    assert not list(Path().iterdir())
+
+
+def test_a_run_with_no_checkpoint_keeps_its_policy():
+    train(None)
+    shutil.rmtree("run/checkpoints")
+    kept = contents("run")
+    with pytest.raises(InputError, match="has no checkpoint"):
+        pilotage.resume("run", steps=1)
+    assert contents("run") == kept
+
+
+def test_a_resume_that_fails_leaves_the_record_as_it_was():
+    pilotage.train("CartPole-v1", steps=1, workers=0, out="run", test_episodes=1)
+    record = RunFolder.open("run").record
+    with pytest.raises(NoAnswerError, match="diverged"):
+        pilotage.resume("run", steps=1e6, settings={"algo.lr": 1e38})
+    assert RunFolder.open("run").record == record
+
+
+def test_an_older_copy_of_a_search_does_not_overwrite_it_either():
     train()
     for folder, steps in (("run", 10), ("vault/run", 20)):
         shutil.rmtree(Path(folder, "checkpoints"))
