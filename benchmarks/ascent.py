@@ -6,28 +6,34 @@ Times are CPU seconds on one core, once the kernels are compiled.
 import math
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy.optimize import differential_evolution
 
 from pilotage import Policy
-from pilotage.ascent.launch import search
+from pilotage.ascent.kerboscript import ScriptError
+from pilotage.ascent.launch import optimize, search
 from pilotage.ascent.objective import Objective
 from pilotage.ascent.pilots import fly_policy
 from pilotage.ascent.rehearsal import rehearse
 from pilotage.ascent.script import kos_script
 from pilotage.commands import table
 from pilotage_envs.ascent.baseline import rule_of_thumb
-from pilotage_envs.ascent.bodies import body_names
+from pilotage_envs.ascent.bodies import Body, body_names, load_body
 from pilotage_envs.ascent.env import AscentBatch
 from pilotage_envs.ascent.flight import Flight
 from pilotage_envs.ascent.mission import Mission
 from pilotage_envs.ascent.rockets import Rocket
+from pilotage_envs.ascent.state import ORBIT
+from pilotage_envs.errors import NoAnswerError
 
 Rows = Iterator[tuple[Any, ...]]
 STOCK = [name for name in body_names() if name != "toy"]
+USUAL_DELTA_V = {"Kerbin": 3500, "Eve": 7000, "Laythe": 3000, "Duna": 1450, "Mun": 650}
 
 
 def used(flight: Flight) -> str:
@@ -117,6 +123,40 @@ def scripts() -> Rows:
         yield name, len(text), *cells
 
 
+def _random_rocket(rng: np.random.Generator, body: Body) -> Rocket:
+    """Two to four stages, some solid and some weak, with 10% to 60% more Δv than players need."""
+    count, payload = int(rng.integers(2, 5)), rng.uniform(0.5, 8)
+    shares = rng.dirichlet([3] * count) * USUAL_DELTA_V[body.name] * rng.uniform(1.1, 1.6)
+    mass, stages = payload, list[dict[str, Any]]()
+    for k in reversed(range(count)):
+        solid = bool(k < count - 1 and rng.random() < (0.15 if k else 0.4))
+        isp = (210, 180) if solid else (345, 85) if k == count - 1 else (310, 280)
+        gain = min(math.exp(shares[k] / isp[0] / 9.81), 4) - 1
+        mass += 1.2 * (fuel := mass * gain / (1 - 0.2 * gain))
+        lift = rng.uniform(0.5, 2) if k else rng.uniform(1.4, 2.2)
+        thrust = mass * body.gravity * lift * (1.7 if body.name in ("Eve", "Mun") else 1)
+        masses = {"dry_mass": f"{0.2 * fuel} t", "fuel_mass": f"{fuel} t", "solid": solid}
+        engine = {"thrust": f"{thrust} kN", "isp": isp[0], "isp_sea_level": isp[1]}
+        stages.insert(0, masses | engine | {"drag_area": "1.23 m^2" if mass < 20 else "4.9 m^2"})
+    return Rocket.parse({"name": "random", "payload": f"{payload} t", "stages": stages})
+
+
+def rockets() -> Rows:
+    """How many of the scripts for 100 random rockets reach orbit."""
+    errors = {"thrust -5%": (0.95, 1), "+5%": (1.05, 1), "drag -25%": (1, 0.75), "+25%": (1, 1.25)}
+    rng, counts = np.random.default_rng(1000), Counter[str]()
+    for name in rng.choice(list(USUAL_DELTA_V), 100, p=(0.5, 0.1, 0.1, 0.1, 0.2)):
+        with suppress(NoAnswerError):
+            launch = optimize(body := load_body(name), rocket=_random_rocket(rng, body))
+            counts.update(["planned", *["with a script"] * bool(launch.script_delta_v)])
+            for label, (thrust, drag) in errors.items() if launch.script_delta_v else ():
+                with suppress(ScriptError):
+                    text, mission = kos_script(launch.flight), launch.flight.mission
+                    flown = rehearse(text, mission, thrust=thrust, drag=drag)
+                    counts[label] += flown.log[-1]["phase"] == ORBIT
+    yield from ((label, counts[label]) for label in ("planned", "with a script", *errors))
+
+
 def speed() -> Rows:
     yield "body", "whole flights/s", "Ascent-v0 steps/s"
     for name in ("Mun", "Kerbin"):
@@ -135,7 +175,7 @@ def speed() -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bodies, flat, scipy, scripts, speed)}
+    parts = {part.__name__: part for part in (bodies, flat, scipy, scripts, rockets, speed)}
     search(Mission.of("toy"), flights=1)
     for chosen in sys.argv[1:] or parts:
         print(table(list(parts[chosen]())), end="\n\n", flush=True)

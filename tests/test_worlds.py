@@ -44,6 +44,11 @@ def test_a_batch_takes_no_render_mode_and_one_seed(name):
         batch.reset(seed=[3, 3])
     with pytest.raises(InputError, match="one seed for all"):
         batch.reset(seed=[0, 0])
+    with pytest.raises(InputError, match='vectorization_mode="sync"'):
+        gymnasium.make_vec(name, 2, max_episode_steps=5)
+    batch = gymnasium.make_vec(name, 2, "sync", max_episode_steps=1)
+    batch.reset(seed=0)
+    assert batch.step(batch.action_space.sample())[3].all()
 
 
 def test_a_seed_fixes_a_batch(name):

@@ -15,6 +15,8 @@ Array = NDArray[Any]
 
 def own_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
     """Less Gymnasium's `render_mode`, if it is None."""
+    if "max_episode_steps" in keywords:
+        raise InputError('For max_episode_steps, give make_vec vectorization_mode="sync".')
     return {k: v for k, v in keywords.items() if k != "render_mode" or v is not None}
 
 

@@ -7,11 +7,11 @@ built-in, an undeclared variable, a `WAIT` inside a lock, and a NaN or an infini
 import math
 import operator
 import re
-from collections import ChainMap
 from collections.abc import Callable
 from typing import Any
 
-Scope = ChainMap[str, Any]
+Scope = tuple[dict[str, Any], ...]
+"""The variables of each block, the innermost first."""
 Code = Callable[[Scope], Any]
 """An expression gives its value. A statement gives None, or a 1-tuple if it returned."""
 
@@ -74,7 +74,7 @@ class Interpreter:
 
     def run(self) -> None:
         try:
-            self._program(ChainMap())
+            self._program(())
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise ScriptError(str(error)) from error
 
@@ -101,7 +101,7 @@ class Interpreter:
             statements.append(self._statement())
 
         def run(scope: Scope) -> Any:
-            inner = scope.new_child()
+            inner = ({}, *scope)
             for statement in statements:
                 if result := statement(inner):
                     return result
@@ -139,7 +139,7 @@ class Interpreter:
     def _for(self) -> Code:
         name, _, items, body = self._new_name(), self._take("in"), self._suffix(), self._statement()
         return lambda scope: next(
-            filter(None, (body(scope.new_child({name: item})) for item in items(scope))), None
+            filter(None, (body(({name: item}, *scope)) for item in items(scope))), None
         )
 
     def _function(self) -> Code:
@@ -151,9 +151,9 @@ class Interpreter:
         def define(scope: Scope) -> None:
             def call(*arguments: Any) -> Any:
                 given = dict(zip(parameters, arguments, strict=True))
-                return (body(scope.new_child(given)) or (0,))[0]
+                return (body((given, *scope)) or (0,))[0]
 
-            scope[name] = call
+            scope[0][name] = call
 
         return define
 
@@ -163,7 +163,7 @@ class Interpreter:
             return lambda scope: None
         if self._accept("local"):
             name, _, value = self._new_name(), self._take("is"), self._expression()
-            return lambda scope: scope.__setitem__(name, value(scope))
+            return lambda scope: scope[0].__setitem__(name, value(scope))
         if self._accept("set"):
             path = self._several(self._take, "to", ":")
             value = self._expression()
@@ -192,7 +192,7 @@ class Interpreter:
         return lambda scope: (call(scope), None)[1]
 
     def _assign(self, scope: Scope, path: list[str], value: Any) -> None:
-        for variables in scope.maps:
+        for variables in scope:
             if len(path) == 1 and path[0] in variables:
                 variables[path[0]] = value
                 return
@@ -275,7 +275,7 @@ class Interpreter:
 
 
 def _look_up(scope: Scope, name: str) -> Any:
-    for variables in scope.maps:
+    for variables in scope:
         if name in variables:
             return variables[name]
     raise ScriptError(f"{name} is not defined")

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +11,15 @@ import numpy as np
 
 from pilotage.ascent.bandit import Bandit
 from pilotage.ascent.gradient import Gradient
+from pilotage.ascent.kerboscript import ScriptError
 from pilotage.ascent.objective import Optimiser
+from pilotage.ascent.rehearsal import rehearse
 from pilotage.ascent.script import kos_script
 from pilotage_envs.ascent.baseline import rule_of_thumb
 from pilotage_envs.ascent.flight import Flight, fly_programme
 from pilotage_envs.ascent.limiter import with_best_thrust
 from pilotage_envs.ascent.mission import Mission
-from pilotage_envs.ascent.state import BROKE_UP, ESCAPED
+from pilotage_envs.ascent.state import BROKE_UP, ESCAPED, ORBIT
 from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import as_list, checked_output, replacing, write_whole
 from pilotage_envs.settings import unknown
@@ -29,6 +31,7 @@ OPTIMISERS: dict[str, type[Optimiser]] = {"gradient": Gradient, "bandit": Bandit
 PICTURES = (".png", ".svg", ".pdf")
 FORMATS = (".ks", *PICTURES, ".csv")
 FLIGHTS, MAX_FLIGHTS = 10_000, 10_000_000
+_WARY_ATTACK, _MOST_TICKS = 0.8, 10_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Launch:
     flight: Flight
     baseline: Flight
     """By the players' rule of thumb."""
+    script_delta_v: float | None
+    """What its script uses in rehearsal. None if that does not reach orbit."""
     optimum: Flight | None = None
     """The gradient method's flight, beside a policy's."""
 
@@ -53,6 +58,7 @@ class Launch:
             "delta_v_left": flight.delta_v_left,
             "delta_v_bound": mission.bound(apoapsis),
             "delta_v_rule_of_thumb": self.baseline.cost,
+            "delta_v_script": self.script_delta_v,
             "delta_v_gradient": gradient.cost if gradient else None,
             "periapsis_m": periapsis,
             "apoapsis_m": apoapsis,
@@ -76,8 +82,15 @@ class Launch:
 
             with replacing(path) as draft:
                 draw(self.flight, self.baseline).savefig(draft, dpi=110)
+        elif suffix == ".csv":
+            write_whole(path, _table(self.flight))
+        elif self.script_delta_v is None:
+            raise NoAnswerError(
+                f"{path} was not written: a flight reaches orbit, but with so little to spare that"
+                " its script does not. Give the rocket more Δv or more thrust."
+            )
         else:
-            write_whole(path, kos_script(self.flight) if suffix == ".ks" else _table(self.flight))
+            write_whole(path, kos_script(self.flight))
 
 
 def optimize(
@@ -95,7 +108,8 @@ def optimize(
     """The cheapest launch that `method` finds. Other keywords are `MissionSettings`.
 
     If a policy does not reach orbit within the rules, the gradient method answers in its place.
-    If no programme that was tried does, and the rule of thumb does, that is the answer.
+    If no programme that was tried does, and the rule of thumb does, that is the answer. A flight
+    whose script fails in rehearsal gives way to a warier one.
     """
     if method not in (*OPTIMISERS, "policy"):
         raise unknown("method", method, [*OPTIMISERS, "policy"])
@@ -109,20 +123,47 @@ def optimize(
     method = "gradient" if method == "policy" else method
     searched = search(mission, method, flights, seed, knots=knots)
     baseline = rule_of_thumb(mission)
-    if piloted:
-        launch = Launch("policy", piloted, baseline, searched)
-    elif not searched.failure:
-        launch = Launch(method, searched, baseline)
-    elif not baseline.failure:
-        launch = Launch("rule of thumb", baseline, baseline)
-    else:
+
+    def answers() -> Iterator[tuple[str, Flight]]:
+        yield from [("policy", piloted)] if piloted else []
+        yield method, searched
+        if mission.body.atmosphere and not searched.failure:
+            wary = search(_with_room_to_steer(mission), method, flights, seed, knots=knots)
+            yield method, Flight(mission, wary.log)
+        yield "rule of thumb", baseline
+
+    launches = []
+    for name, flight in (answer for answer in answers() if not answer[1].failure):
+        optimum = searched if name == "policy" else None
+        launches.append(Launch(name, flight, baseline, _rehearsed(flight), optimum))
+        if launches[-1].script_delta_v:
+            break
+    if not launches:
         raise NoAnswerError(
             f"{mission.rocket.name} cannot reach orbit round {mission.body.name}: the best flight"
             f" found {searched.failure}. It needs {_remedy(searched)}."
         )
+    launch = launches[-1 if launches[-1].script_delta_v else 0]
     for path in paths:
         launch.save(path)
     return launch
+
+
+def _rehearsed(flight: Flight) -> float | None:
+    """The Δv that a flight's script takes to orbit. Hours of burning are flown in longer ticks."""
+    burning_s = np.diff(flight.log["time"]) @ (flight.log["throttle"][1:] > 0)
+    try:
+        flown = rehearse(kos_script(flight), flight.mission, tick=max(0.1, burning_s / _MOST_TICKS))
+    except ScriptError:
+        return None
+    return flown.delta_v_used if flown.log[-1]["phase"] == ORBIT else None
+
+
+def _with_room_to_steer(mission: Mission) -> Mission:
+    """A script that is low cannot pull up, if its plan takes all of the angle of attack."""
+    limit = _WARY_ATTACK * mission.rocket.max_angle_of_attack
+    rocket = mission.rocket.model_copy(update={"max_angle_of_attack": limit})
+    return Mission(mission.settings, mission.body, rocket)
 
 
 def _remedy(failed: Flight) -> str:

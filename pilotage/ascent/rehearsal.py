@@ -10,10 +10,11 @@ import numpy as np
 from pilotage.ascent.kerboscript import Interpreter, ScriptError
 from pilotage_envs.ascent.dynamics import move
 from pilotage_envs.ascent.flight import Flight
+from pilotage_envs.ascent.guidance import coast_seconds
 from pilotage_envs.ascent.mission import Mission
 from pilotage_envs.ascent.orbit import apsides
 from pilotage_envs.ascent.rockets import ATMOSPHERE_PA
-from pilotage_envs.ascent.state import CRASHED, FREE, NO_FUEL, ORBIT, SHIP
+from pilotage_envs.ascent.state import COAST, CRASHED, ESCAPED, FREE, NO_FUEL, ORBIT, SHIP
 
 STAGING_SECONDS = 0.5
 MAX_TICKS = 500_000
@@ -70,19 +71,33 @@ class Vessel:
         """A tick: the ship turns towards its steering as fast as it can, and burns if it is lit."""
         state, most = self.state, float(self._world["max_turn"])
         self._ticks += 1
-        wanted = (controls.get("steering", state["pitch"]) - state["pitch"]) / self._tick
-        state["turn"] = 0 if self.sas else min(max(wanted, -most), most)
         throttle = controls.get("throttle", self.ship.control.pilotmainthrottle)
         least = int(self._world["solid"][state["stage"]])
         state["throttle"] = min(max(throttle, least), 1) if self._burning else 0
+        seconds = self._seconds()
+        wanted = (controls.get("steering", state["pitch"]) - state["pitch"]) / seconds
+        state["turn"] = 0 if self.sas else min(max(wanted, -most), most)
         if state["time"] or state["throttle"]:  # until then, the pad holds it
-            move(self._world, state, self._tick)
+            move(self._world, state, seconds)
             self.log += self.state.tobytes()
         if self._ticks > MAX_TICKS:
             raise ScriptError(f"the script is still running after {MAX_TICKS:,} ticks")
-        if state["phase"] == CRASHED:
-            raise _Ended
         self._read_instruments()
+        if state["phase"] == FREE and self.altitude > self._world["influence"]:
+            state["phase"] = ESCAPED
+        if state["phase"] in (CRASHED, ESCAPED):
+            self.log[-SHIP.itemsize :] = state.tobytes()
+            raise _Ended
+
+    def _seconds(self) -> float:
+        """A tick, or while the ship coasts up in a vacuum, up to half of the wait for its burn."""
+        state, world = self.state, self._world
+        if state["throttle"] or state["density"] or state["up"] <= 0 or not self._burning:
+            return self._tick
+        ahead = state.copy()
+        ahead["phase"] = COAST
+        move(world, ahead, 2 * coast_seconds(world, self.altitude))
+        return max((ahead["time"] - state["time"]) / 2, self._tick)
 
 
 def rehearse(
@@ -96,7 +111,7 @@ def rehearse(
     with suppress(_Ended):
         Interpreter(script, vessel).run()
     log = np.frombuffer(vessel.log, SHIP)
-    if vessel.periapsis >= mission.altitude:
+    if vessel.periapsis >= mission.altitude and log[-1]["phase"] != ESCAPED:
         log[-1]["phase"] = ORBIT
     elif log[-1]["phase"] == FREE:
         raise ScriptError("the script ended with fuel left and no orbit")

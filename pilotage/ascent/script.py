@@ -32,19 +32,24 @@ def _plain(name: str) -> str:
 
 
 def _plan(flight: Flight, lead: float) -> Array:
-    """The climb as rows of pace, pitch `lead` seconds later, and vertical speed. The pace rises."""
+    """The climb as rows of a rising pace, the pitch `lead` seconds later, and two speeds: up, and
+    over the ground."""
     mission, climb = flight.mission, flight.climb
     height = climb["altitude"] - climb["altitude"][0]
     energy = flight.airspeed[: len(climb)] ** 2 + 2 * mission.body.gravity * height
     pitch = np.degrees(np.interp(climb["time"] + lead, climb["time"], climb["pitch"]))
-    rows = np.column_stack([np.sqrt(np.maximum(energy, 0)), pitch, climb["up"]])
-    reached = np.maximum.accumulate(rows[:, 0])
-    return rows[np.r_[True, rows[1:, 0] > 1.002 * reached[:-1]]]
+    speeds = climb["up"], flight.ground_speed[: len(climb)]
+    rows = np.column_stack([np.sqrt(np.maximum(energy, 0)), pitch, *speeds])
+    kept = [rows[0]]
+    for row in rows[1:]:
+        if row[0] > 1.002 * kept[-1][0]:
+            kept.append(row)
+    return np.array(kept)
 
 
 def _thinned(rows: Array, count: int, slow: float) -> Array:
     """The `count` rows between which straight lines steer most like all of them."""
-    pace, pitch, climb = rows.T
+    pace, pitch, climb, _ = rows.T
     kept = [0, len(rows) - 1]
     while len(kept) < min(count, len(rows)):
         error = np.abs(np.interp(pace, pace[kept], pitch[kept]) - pitch)

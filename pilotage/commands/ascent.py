@@ -84,5 +84,9 @@ def _optimize(arguments: argparse.Namespace) -> Answer:
             f" {data['terrain_top_m']:,.0f} m, which clears the peaks."
         )
     written = ", ".join(arguments.outputs or ())
-    lines.append(f"Wrote {written}." if written else "Add -o launch.ks for the kOS script.")
+    if data["delta_v_script"] is None:
+        lines.append("It has too little to spare for a kOS script, which fails in rehearsal.")
+    elif not written:
+        lines.append("Add -o launch.ks for the kOS script.")
+    lines += [f"Wrote {written}."] if written else []
     return Answer(data, "\n".join(lines))

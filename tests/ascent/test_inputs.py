@@ -166,3 +166,9 @@ def test_the_toy_is_the_original_planet_and_ship():
     assert (toy.body.gm, toy.body.radius, toy.body.spin, toy.altitude) == (1e8, 1000, 0, 500)
     assert (toy.delta_v, toy.ships()[0]["push"]) == pytest.approx((2000, 200))
     assert toy.delta_v - toy.bound() == pytest.approx(1626, abs=0.5)
+
+
+def test_a_bodys_rocket_is_found_beside_it(tmp_path):
+    (tmp_path / "mine.yaml").write_text(ROCKET)
+    (tmp_path / "rock.yaml").write_text(f"{BODY}rocket: mine.yaml")
+    assert load_rocket(load_body(tmp_path / "rock.yaml").rocket).name == "mine"

@@ -49,6 +49,53 @@ def test_the_script_reaches_orbit_with_a_rocket_that_is_five_percent_off(best, n
     assert flown.delta_v_used != pytest.approx(plan.delta_v_used, rel=1e-3)
 
 
+def stack(payload_t, *stages):
+    """Each stage is its tonnes of fuel, its kilonewtons and its kind of engine."""
+    engines = {"solid": (210, 180), "lifter": (310, 280), "upper": (345, 85)}
+    rows = [
+        {"dry_mass": f"{0.2 * fuel} t", "fuel_mass": f"{fuel} t", "thrust": f"{thrust} kN"}
+        | dict(zip(("isp", "isp_sea_level"), engines[kind], strict=True))
+        | {"drag_area": "1.23 m^2" if payload_t < 5 else "4.9 m^2", "solid": kind == "solid"}
+        for fuel, thrust, kind in stages
+    ]
+    return Rocket(payload=f"{payload_t} t", stages=rows)
+
+
+def test_a_slow_rocket_that_is_stronger_than_its_file_is_not_steered_into_the_ground():
+    lifters = (2.034, 116, "lifter"), (1.931, 110.2, "lifter"), (0.829, 24.4, "lifter")
+    plan = optimize("Kerbin", rocket=stack(1.7, *lifters, (0.514, 11.7, "upper")), flights=3000)
+    flown = rehearse(kos_script(plan.flight), plan.flight.mission, thrust=1.05)
+    assert flown.apsides[0] >= plan.flight.mission.altitude
+    assert flown.delta_v_used < plan.flight.delta_v_used
+
+
+def test_a_long_climb_at_the_limit_of_pressure_is_in_the_scripts_table():
+    rocket = stack(5.53, (220.7, 20483, "lifter"), (19.92, 660, "upper"))
+    plan = search(Mission.of("Eve", rocket), flights=1000)
+    flown = rehearse(kos_script(plan), plan.mission)
+    assert flown.delta_v_used == pytest.approx(plan.delta_v_used, rel=0.01)
+
+
+def test_a_plan_whose_script_fails_gives_way_and_no_such_script_is_written(monkeypatch, tmp_path):
+    stages = (0.614, 25.3, "solid"), (0.216, 25.6, "lifter"), (0.811, 25.9, "solid")
+    rocket = stack(2.97, *stages, (0.073, 29.7, "upper"))
+    launch = optimize("Mun", rocket=rocket, outputs=(file := tmp_path / "launch.ks"))
+    flown = rehearse(file.read_text(), launch.flight.mission)
+    assert flown.apsides[0] >= launch.flight.mission.altitude
+    assert flown.delta_v_used == launch.summary()["delta_v_script"]
+    monkeypatch.setattr("pilotage.ascent.launch.kos_script", lambda flight: "wait 0.")
+    launch = optimize("Mun", flights=100)
+    assert (launch.method, launch.script_delta_v) == ("gradient", None)
+    with pytest.raises(NoAnswerError, match="was not written"):
+        launch.save(tmp_path / "other.ks")
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_coast_of_days_is_rehearsed():
+    launch = optimize("Kerbin", "70000km", rocket="eve", flights=200)
+    assert launch.script_delta_v == pytest.approx(launch.flight.delta_v_used, rel=0.01)
+
+
 def test_the_script_stops_staging_when_the_last_stage_is_empty(best):
     plan = best("Kerbin")
     assert "runs out of fuel" in rehearse(kos_script(plan), plan.mission, drag=9, tick=0.2).failure

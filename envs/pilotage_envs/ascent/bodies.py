@@ -75,7 +75,7 @@ class Body(Settings):
     orbit: units.Length | None = Field(default=None, gt=0)
     """The default target altitude."""
     rocket: str | None = None
-    """The example rocket to fly by default."""
+    """The rocket to fly by default: an example, or a file beside this body's."""
 
     @model_validator(mode="after")
     def _check_spin(self) -> Self:
@@ -106,7 +106,9 @@ def load_body(body: Body | str | Path) -> Body:
     if isinstance(body, Body):
         return body
     if isinstance(body, Path) or names_a_file(body):
-        return read(Path(body), Body)
+        own = read(Path(body), Body)
+        beside = own.rocket and names_a_file(own.rocket) and Path(body).parent / own.rocket
+        return own.model_copy(update={"rocket": str(beside)}) if beside and beside.exists() else own
     for name, values in _stock().items():
         if name.lower() == body.strip().lower():
             return Body.parse({"name": name, **values})
