@@ -10,9 +10,10 @@ from pilotage_envs.ship.coast import Coast, in_sight
 from pilotage_envs.ship.corners import SIDE, Corners, may_turn_at
 from pilotage_envs.ship.lanes import F, U
 from pilotage_envs.ship.sphere import cube_cell, row, toward
-from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, Way
+from pilotage_envs.ship.wayfinding import GOAL, NO_WAY, SIGNPOST, Way
 
 _BUCKET_NM, _BUCKETS = 64.0, 256  # they are used round and round, and span the longest link
+_BLANK = np.array((np.inf, NO_WAY), SIGNPOST).view(np.int64).item()
 
 
 class Links(NamedTuple):
@@ -35,7 +36,8 @@ def _unqueue(queue: Array, i: int) -> None:
 @inlined
 def _post(signs: Array, queue: Array, i: int, to_go_nm: float, onward: int) -> None:
     """Note a shorter way from corner `i`."""
-    _unqueue(queue, i)
+    if signs[U(i)].next != NO_WAY:  # the others' rows are never set: most searches reach few
+        _unqueue(queue, i)
     signs[U(i)].to_go_nm, signs[U(i)].next = to_go_nm, onward
     head = U(len(signs)) + U(to_go_nm * F(1 / _BUCKET_NM)) % U(_BUCKETS)
     last = queue[head, 0]
@@ -50,9 +52,8 @@ def post_signs(coast: Coast, corners: Corners, links: Links, way: Way, most_nm: 
     """
     count, cell, signs = len(corners.points), cube_cell(way.goal, SIDE), way.signposts
     queue, better = np.empty((count + _BUCKETS, 2), np.int32), np.empty(count, np.int32)
-    for i in range(count):
-        signs[i].to_go_nm, signs[i].next = np.inf, NO_WAY
-    for i in range(len(queue)):
+    signs.view(np.int64)[:] = _BLANK
+    for i in range(count, len(queue)):
         queue[i, 0] = queue[i, 1] = i
     for k in range(corners.first[cell], corners.first[cell + 1]):
         i = corners.seen[k]
