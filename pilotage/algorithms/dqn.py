@@ -211,7 +211,6 @@ class DQNLearner(ArrayLearner):
 
 class DQN(ArrayAlgorithm):
     RUNNER, LEARNER, MODULE = DQNRunner, DQNLearner, QNetwork
-    SAMPLES_AHEAD = True
 
     def errand(self) -> Any:
         return None if self.config.num_learners else self.on_learners(DQNLearner.take_errand)

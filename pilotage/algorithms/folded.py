@@ -6,13 +6,15 @@ first half of its rows stands for all: a unit's input is even + odd, and its twi
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pilotage.algorithms import rowwise
+from pilotage.algorithms.dense import Parts
 from pilotage_envs.batch import Array
 
 Reflection = tuple[Array, Array]
@@ -40,72 +42,85 @@ def _fold_of(sources: Array, signs: Array) -> tuple[Array, Array]:
     return table[:, :2].astype(np.uint32), table[:, 2:].astype(np.float32)
 
 
-def _sides(rows: int, columns: int) -> Array:
-    """Room for (even or odd, row, column). Torch's starts on a line of the cache."""
-    return torch.empty(2, rows, columns).numpy()
+def _room(*shape: int) -> Array:
+    """Torch's starts on a line of the cache."""
+    return torch.empty(shape).numpy()
 
 
 @functools.lru_cache(maxsize=16)
-def _slopes_at(layer: int, rows: int, columns: int) -> Array:
-    """Networks share these, as `Dense`'s do."""
-    return _sides(rows, columns)
+def _slopes_at(layer: int, shape: tuple[int, ...]) -> Array:
+    """Passes share these, as `Dense`'s do."""
+    return _room(*shape)
 
 
 class Folded:
-    """As `Dense`, for one network in float32, whose inputs have a `reflection`.
+    """As `Dense`, in float32, for networks whose inputs have a `reflection`.
 
-    A weight's gradient may be written in its twin's place, so take the mean of the two.
+    A hidden layer's arrays are (network, even or odd, row, column). A weight's gradient may be
+    written in its twin's place, so take the mean of the two.
     """
 
     def __init__(
-        self,
-        parts: Sequence[Tensor],
-        tanh: bool,
-        reflection: Reflection,
-        gradients: Sequence[Tensor] = (),
+        self, weights: Parts, tanh: bool, reflection: Reflection, gradients: Parts = ()
     ) -> None:
-        self._tanh = tanh
-        self._parts = [part.detach().numpy() for part in parts]
-        self._gradients = [part.numpy() for part in gradients]
-        *widths, outputs = map(len, parts[1::2])
-        self._folds = [_fold_of(*one) for one in (reflection, *map(twin_units, widths))]
-        columns = [len(sources) for sources, _ in self._folds]
-        shapes = list(zip([*columns[1:], outputs], columns, strict=True))
-        self._weights = [_sides(*shape) for shape in shapes]
+        self._tanh, count = tanh, len(weights)
+        self._parts = [[part.detach().numpy() for part in own] for own in weights]
+        self._gradients = [[part.numpy() for part in own] for own in gradients]
+        self._folds = [
+            _fold_of(*reflection),
+            *(_fold_of(*twin_units(len(bias))) for bias in weights[0][1:-1:2]),
+        ]
+        first, *widths = columns = [len(sources) for sources, _ in self._folds]
+        self._hidden = [_room(count, 2, *shape) for shape in zip(widths, columns, strict=False)]
+        self._last = [_room(2, len(own[-1]), widths[-1]) for own in weights]
         # Turned, as a product is the quicker for having the round width along its rows.
-        self._of_hidden = [_sides(*shape[::-1]) for shape in shapes[:-1]]
-        self._rooms = functools.lru_cache(3)(lambda rows: [_sides(rows, n) for n in columns])
-        self._nothing = np.zeros(outputs, np.float32)
+        self._of_hidden = [_room(*one.mT.shape) for one in self._hidden]
+        self._rooms = functools.lru_cache(3)(
+            lambda rows: [_room(2, rows, first), *(_room(count, 2, rows, n) for n in widths)]
+        )
+
+    def _layers(self, k: int, hidden: list[Array], last: Array) -> Iterator[tuple[Any, ...]]:
+        """Network `k`'s array for each layer, and the layer's fold."""
+        return zip([*(one[k] for one in hidden), last], self._folds, strict=True)
 
     @np.errstate(all="ignore")  # a run that diverges is told so by its weights
     def forward(self, x: Tensor) -> list[Array]:
         self._values = values = self._rooms(rows := x.shape[0])
         rowwise.fold(np.ascontiguousarray(x.numpy()), *self._folds[0], values[0])
-        for part, fold, weights in zip(self._parts[::2], self._folds, self._weights, strict=True):
-            rowwise.fold(part, *fold, weights)
+        for k, own in enumerate(self._parts):
+            layers = self._layers(k, self._hidden, self._last[k])
+            for part, (sides, fold) in zip(own[::2], layers, strict=True):
+                rowwise.fold(part, *fold, sides)
         for layer, after in enumerate(values[1:]):
-            np.matmul(values[layer], self._weights[layer].mT, out=after)
-            rowwise.activate_twins(self._tanh, after, self._parts[2 * layer + 1])
-        found = np.empty((2, rows, len(self._nothing)), np.float32)
-        biases = self._parts[-1], self._nothing
-        for side in zip(values[-1], self._weights[-1], biases, found, strict=True):
-            rowwise.narrow(*side)
-        return [found[0] + found[1]]
+            np.matmul(values[layer], self._hidden[layer].mT, out=after)
+            for sides, own in zip(after, self._parts, strict=True):
+                rowwise.activate_twins(self._tanh, sides, own[2 * layer + 1])
+        outputs = []
+        for sides, last, own in zip(values[-1], self._last, self._parts, strict=True):
+            even, odd = np.empty((2, rows, len(own[-1])), np.float32)
+            rowwise.narrow(sides[0], last[0], own[-1], even)
+            rowwise.narrow(sides[1], last[1], np.zeros(len(own[-1]), np.float32), odd)
+            outputs.append(even + odd)
+        return outputs
 
     @np.errstate(all="ignore")
     def backward(self, given: Sequence[Array]) -> None:
-        values, outer = self._values, np.ascontiguousarray(given[0], np.float32)
-        slopes = [_slopes_at(layer, *one.shape[1:]) for layer, one in enumerate(values[1:])]
-        of_last = np.zeros_like(self._weights[-1])
-        for side, of_bias in enumerate((self._gradients[-1], self._nothing.copy())):
-            last = values[-1][side], self._weights[-1][side]
-            rowwise.back_through_narrow(*last, outer, slopes[-1][side], of_last[side], of_bias)
+        values, of_last = self._values, [np.zeros(one.shape, np.float32) for one in self._last]
+        slopes = [_slopes_at(layer, one.shape) for layer, one in enumerate(values[1:])]
+        for k, gradients in enumerate(self._gradients):
+            outer = np.ascontiguousarray(given[k], np.float32)
+            for side, of_bias in enumerate((gradients[-1], gradients[-1].copy())):
+                last, inner = (values[-1][k, side], self._last[k][side]), slopes[-1][k, side]
+                rowwise.back_through_narrow(*last, outer, inner, of_last[k][side], of_bias)
         for layer in reversed(range(len(slopes))):
-            own, of_bias = slopes[layer], self._gradients[2 * layer + 1]
-            rowwise.back_through_twins(self._tanh, values[layer + 1], own, of_bias)
+            own = slopes[layer]
+            for k, gradients in enumerate(self._gradients):
+                of_bias = gradients[2 * layer + 1]
+                rowwise.back_through_twins(self._tanh, values[layer + 1][k], own[k], of_bias)
             np.matmul(values[layer].mT, own, out=self._of_hidden[layer])
             if layer:
-                np.matmul(own, self._weights[layer], out=slopes[layer - 1])
-        found = [*(one.mT for one in self._of_hidden), of_last]
-        for sides, fold, part in zip(found, self._folds, self._gradients[::2], strict=True):
-            rowwise.unfold(sides, *fold, part)
+                np.matmul(own, self._hidden[layer], out=slopes[layer - 1])
+        for k, gradients in enumerate(self._gradients):
+            layers = self._layers(k, [one.mT for one in self._of_hidden], of_last[k])
+            for part, (sides, fold) in zip(gradients[::2], layers, strict=True):
+                rowwise.unfold(sides, *fold, part)

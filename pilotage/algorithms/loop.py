@@ -74,8 +74,11 @@ class ArrayAlgorithm(Algorithm):
     RUNNER: ClassVar[Any]
     LEARNER: ClassVar[Any]
     MODULE: ClassVar[Any]
-    SAMPLES_AHEAD: ClassVar[bool]
-    """Whether workers sample, with weights one round old, while the learner learns."""
+
+    @classmethod
+    def samples_ahead(cls, job: Job) -> bool:
+        """Whether workers sample, with weights one round old, while the learner learns."""
+        return True
 
     @classmethod
     def get_default_config(cls) -> ArrayConfig:
@@ -124,7 +127,7 @@ class ArrayAlgorithm(Algorithm):
 
     def training_step(self) -> None:
         episodes: list[dict[str, float]] = []
-        ahead = self.SAMPLES_AHEAD and self.config.num_env_runners
+        ahead = self.config.num_env_runners and self.samples_ahead(self.config.job)
         for _ in range(self.rounds):
             parts, sums = zip(*self._sample(), strict=True)
             self.env_steps += int(sum(part["env_steps"] for part in sums))

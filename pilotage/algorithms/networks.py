@@ -112,7 +112,7 @@ class Perceptron(Stack):
     @functools.cached_property
     def _dense(self) -> Dense | Folded:
         if self.reflection:
-            return Folded(self.parts, self.tanh, self.reflection)
+            return Folded([self.parts], self.tanh, self.reflection)
         return Dense([self.parts], self.tanh)
 
     @functools.cached_property

@@ -143,7 +143,7 @@ class OnPolicyLearner(ArrayLearner):
         super().descend(self._twins.mean(gradient) if self._twins else gradient)
 
     def _idle_cpus(self) -> int:
-        waiting = not (self.config.algo_class.SAMPLES_AHEAD or _workers_take_gradients(self.job))
+        waiting = not self.config.algo_class.samples_ahead(self.job)
         return min(self.job.workers, local_cpus()) if waiting and not self.job.learners else 0
 
     def learn(self, parts: list[dict[str, Any]], progress: float) -> dict[str, float]:
@@ -257,9 +257,15 @@ class A2C(ArrayAlgorithm):
     """A2C, and REINFORCE when given its settings."""
 
     RUNNER, LEARNER, MODULE = GradientRunner, OnPolicyLearner, ActorCritic
-    SAMPLES_AHEAD = False
+
+    @classmethod
+    def samples_ahead(cls, job: Job) -> bool:
+        """A worker's gradient is at the weights that sampled, so it is only late, and by a tenth as
+        long as Adam's momentum keeps it. The learner's would be at others, and so be wrong."""
+        return _workers_take_gradients(job)
 
 
 class PPO(ArrayAlgorithm):
+    """Its ratio is to the policy that really sampled, so that may be a round old."""
+
     RUNNER, LEARNER, MODULE = OnPolicyRunner, OnPolicyLearner, ActorCritic
-    SAMPLES_AHEAD = True  # the ratio is to the policy that really sampled, so it stays right

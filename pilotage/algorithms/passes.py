@@ -40,9 +40,10 @@ class ByAutograd:
 
 def _joint(networks: Sequence[Perceptron], views: dict[Any, Tensor]) -> Dense | Folded:
     first, gradients = networks[0], [[views[part] for part in net.parts] for net in networks]
+    weights = [net.parts for net in networks]
     if first.reflection:
-        return Folded(first.parts, first.tanh, first.reflection, gradients[0])
-    return Dense([net.parts for net in networks], first.tanh, gradients)
+        return Folded(weights, first.tanh, first.reflection, gradients)
+    return Dense(weights, first.tanh, gradients)
 
 
 class ByHand:
@@ -51,7 +52,7 @@ class ByHand:
     def __init__(self, networks: Sequence[Perceptron], parts: list[Any]) -> None:
         vector = torch.zeros(sum(part.numel() for part in parts))
         self._networks, self._vector, views = networks, vector.numpy(), _views_of(vector, parts)
-        alike = len({net.kind for net in networks}) == 1 and not networks[0].reflection
+        alike = len({net.kind for net in networks}) == 1
         groups = [networks] if alike else [[net] for net in networks]
         self._groups = [_joint(group, views) for group in groups]
 

@@ -96,7 +96,7 @@ class PPO(OnPolicy):
 
 
 class A2C(OnPolicy):
-    """One gradient step on each batch, sampled with the current weights."""
+    """One gradient step on each batch, taken at the weights that sampled it."""
 
     horizon: int = Field(default=8, ge=1, le=100_000)
     lr: float = Field(default=2e-3, gt=0)

@@ -116,8 +116,9 @@ def test_a_file_that_a_users_module_leaves_open_is_flushed(command):
     assert Path("log").read_text() == "all of it"
 
 
-def test_two_runs_at_once_give_the_same_policy():
-    arguments = ("train", "CartPole-v1", "--steps", 20_000, "--workers", 1, "--seed", 3)
+@pytest.mark.parametrize("options", [("--workers", 1), ("--workers", 2, "--algo", "a2c")])
+def test_two_runs_at_once_give_the_same_policy(options):
+    arguments = ("train", "CartPole-v1", "--steps", 20_000, "--seed", 3, *options)
     with running(*arguments) as one, running(*arguments) as two:
         answers = [json.loads(process.communicate(timeout=600)[0]) for process in (one, two)]
     assert answers[0]["run"] != answers[1]["run"]
