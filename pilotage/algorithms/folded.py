@@ -7,7 +7,6 @@ first half of its rows stands for all: a unit's input is even + odd, and its twi
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +18,7 @@ from pilotage_envs.batch import Array
 
 Reflection = tuple[Array, Array]
 """A vector `x` is `x[sources] * signs` in the mirror."""
+Fold = tuple[Array, Array]
 
 
 def twin_units(width: int) -> Reflection:
@@ -26,7 +26,7 @@ def twin_units(width: int) -> Reflection:
     return np.roll(np.arange(width), width // 2), np.ones(width)
 
 
-def _fold_of(sources: Array, signs: Array) -> tuple[Array, Array]:
+def _fold_of(sources: Array, signs: Array) -> Fold:
     """For each folded column, the two that it comes from, and their shares in its even part and
     in its odd one. It keeps lengths, so that inputs and weights fold alike."""
     own = np.arange(len(sources))
@@ -79,7 +79,7 @@ class Folded:
             lambda rows: [_room(2, rows, first), *(_room(count, 2, rows, n) for n in widths)]
         )
 
-    def _layers(self, k: int, hidden: list[Array], last: Array) -> Iterator[tuple[Any, ...]]:
+    def _layers(self, k: int, hidden: list[Array], last: Array) -> Iterator[tuple[Array, Fold]]:
         """Network `k`'s array for each layer, and the layer's fold."""
         return zip([*(one[k] for one in hidden), last], self._folds, strict=True)
 

@@ -109,9 +109,14 @@ class Chart:
         """Two rows, with room in each for the goal and the corners of any one cell."""
         return np.empty((2, self._most_seen + 1), np.int64)
 
-    def way_to(self, goal: Array | Vector, most_nm: float = math.inf) -> Way:
+    def new_signposts(self) -> Array:
+        return np.empty(len(self.corners.points), SIGNPOST)
+
+    def way_to(
+        self, goal: Array | Vector, most_nm: float = math.inf, out: Array | None = None
+    ) -> Way:
         """Signposts to `goal` from the corners within `most_nm`. All take some milliseconds."""
-        signposts = np.empty(len(self.corners.points), SIGNPOST)
+        signposts = self.new_signposts() if out is None else out
         way = Way((float(goal[0]), float(goal[1]), float(goal[2])), signposts)
         post_signs(self.coast, self.corners, self._links, way, most_nm)
         return way

@@ -21,6 +21,7 @@ from pilotage_envs.ship.shore import (
     KM_PER_NM,
     MAX_MOVE_KM,
     WayOut,
+    brief_way_to,
     in_place,
     is_shoaler,
     nearest_water,
@@ -114,7 +115,7 @@ class Seaways:
         """The leg that heeds only the land, if it is within `most_nm`."""
         if is_beyond(start.point, goal.point, most_nm):
             return None
-        way = self._plain.way_to(goal.point, most_nm)
+        way = brief_way_to(self._plain, goal.point, most_nm)
         try:
             points = self._plain.shortest(np.array(start.point), way)
         except NoAnswerError:

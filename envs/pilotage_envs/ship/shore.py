@@ -1,6 +1,7 @@
 """From a place to the nearest water, and from inshore water to the open sea."""
 
 import functools
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,17 @@ def way_to(chart: Chart, goal: Vector) -> Way:
     return chart.way_to(goal)
 
 
+@functools.lru_cache(maxsize=16)
+def _spare_signposts(chart: Chart, thread: int) -> Array:
+    """New memory would take longer to map than a short search takes."""
+    return chart.new_signposts()
+
+
+def brief_way_to(chart: Chart, goal: Vector, most_nm: float) -> Way:
+    """It holds only until this thread's next on the same chart."""
+    return chart.way_to(goal, most_nm, _spare_signposts(chart, threading.get_ident()))
+
+
 def _first_sailable(chart: Chart, points: Array) -> int:
     """The first of some points afloat from which a ship can get to sea, or `len(points)`."""
     first = len(points)
@@ -70,7 +82,7 @@ def _exits(plain: Chart, chart: Chart, end: Vector) -> tuple[Way, Array, Array]:
     near. The first of them leads to sea."""
     reach_nm = _USUAL_REACH_NM
     while reach_nm < _MOST_REACH_NM:
-        way = plain.way_to(end, reach_nm)
+        way = brief_way_to(plain, end, reach_nm)
         shore, away_nm = plain.exits(way, chart, reach_nm)
         if (first := _first_sailable(chart, shore)) == len(shore):
             reach_nm = 1.2 * reach_nm + _USUAL_REACH_NM
@@ -97,7 +109,7 @@ def ways_out(plain: Chart, chart: Chart, gateless: Chart, end: Vector) -> list[W
         points, edge = plain.shortest(shore[0], way)[::-1], tuple(shore[0].tolist())
         ways.append(WayOut(points, edge, length_nm(points)))
         far_nm = 2 * away_nm + (_ROUNDABOUT_NM - away_nm[0])
-        round_nm = chart.directions(chart.way_to(edge, far_nm[-1]), shore, far_nm[-1])[1]
+        round_nm = chart.directions(brief_way_to(chart, edge, far_nm[-1]), shore, far_nm[-1])[1]
         elsewhere = (round_nm[1:] > far_nm[1:]).nonzero()[0] + 1
         elsewhere = elsewhere[_first_sailable(gateless, shore[elsewhere]) :]
         shore, away_nm = shore[elsewhere], away_nm[elsewhere]
