@@ -65,8 +65,10 @@ def _keywords_of_run(job: Job, policy: Path) -> Values:
 def _may_be_ours(record: Path) -> bool:
     """Other tools write a run.json too."""
     try:
-        return record.is_file() and "format" in json.loads(record.read_bytes())
-    except ValueError, TypeError:
+        return record.is_file() and type(json.loads(record.read_bytes())["format"]) is int
+    except LookupError, TypeError:
+        return False
+    except ValueError:
         return True
 
 

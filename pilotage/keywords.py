@@ -78,7 +78,7 @@ def kept_exact(value: Any) -> Any:
     """In another form, if JSON would change it: that has no tuples, arrays or paths, and only text
     for keys. Other objects stay as they are."""
     if isinstance(value, Path):
-        return [_PATH, str(value.absolute() if value.exists() else value)]
+        return [_PATH, str(value.expanduser().absolute())]
     if _is_object(value):
         if (kind := type(value)) not in (list, tuple, dict):
             return value
@@ -107,11 +107,14 @@ def _is_marked(stored: list[Any]) -> bool:
     return len(stored) > 1 and type(stored[0]) is str and stored[0] in _MARKS
 
 
-def with_paths_as_text(stored: Any) -> Any:
+def comparable(stored: Any) -> Any:
+    """With paths as text, and arrays in one form however they were stored."""
+    if type(stored) is str and stored.startswith(_TAGGED):
+        return kept_exact(restored(stored))
     if type(stored) is not list:
         return stored
     is_path = _is_marked(stored) and stored[0] == _PATH
-    return stored[1] if is_path else list(map(with_paths_as_text, stored))
+    return stored[1] if is_path else list(map(comparable, stored))
 
 
 def as_text(stored: Any) -> str:

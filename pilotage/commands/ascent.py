@@ -52,6 +52,7 @@ def _optimize(arguments: argparse.Namespace) -> Answer:
     data = optimize(**given).summary()
     figures = {
         "used": data["delta_v_used"],
+        "used by the script": data["delta_v_script"],
         "left": data["delta_v_left"],
         **{f"{cause} loss": loss for cause, loss in data["losses"].items()},
         "impulsive bound": data["delta_v_bound"],

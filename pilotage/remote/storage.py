@@ -66,7 +66,9 @@ class Mirror:
         """A place under `storage` that is free, unless it is the run's `own`."""
         mirror = cls.of(storage, folder)
         if mirror and mirror.files and mirror.uri != (own and _absolute(own)):
-            raise InputError(f"{mirror.uri} is in use. Choose another --out, or resume it.")
+            raise InputError(
+                f"{mirror.uri} is in use. Resume that, or choose another name or --storage."
+            )
         return mirror
 
     @property

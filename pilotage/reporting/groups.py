@@ -11,7 +11,7 @@ import numpy as np
 
 from pilotage.config import flatten
 from pilotage.intervals import t_interval
-from pilotage.keywords import as_text, with_paths_as_text
+from pilotage.keywords import as_text, comparable
 from pilotage.registry import world_names
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import OFF_IF_UNLISTED, RunFolder
@@ -94,9 +94,7 @@ def _set_up(run: RunFolder, seeds: set[tuple[str, str]]) -> dict[str, Any]:
         searched = {"search": True, **flatten({"search": search["options"]})}
         searched |= {f"search.{key}": rule for key, rule in search["space"].items()}
     values = {
-        k: with_paths_as_text(v)
-        for k, v in record["values"].items()
-        if (record["name"], k) not in seeds
+        k: comparable(v) for k, v in record["values"].items() if (record["name"], k) not in seeds
     }
     values = dict.fromkeys(OFF_IF_UNLISTED, True) | values  # to nearly all, they are nothing
     for change in reversed(record.get("changes", [])):

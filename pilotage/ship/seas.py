@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,8 @@ File = str | os.PathLike[str]
 Time = date | np.datetime64 | str | None
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SPARE_HOURS = 240.0
+_SPARE_HOURS, _ROOMIER = 240.0, 1.25
+_NOWHERE = Window(90.0, -90.0)
 
 
 def moment(hour: float) -> datetime:
@@ -56,6 +58,21 @@ def _hour(given: date | np.datetime64 | str) -> float:
     return (given.replace(tzinfo=given.tzinfo or UTC) - _EPOCH) / timedelta(hours=1)
 
 
+def _window_round(track: Array, margin_nm: float, span: Window) -> Window:
+    (lon, lat), tall = unwrapped(track).T, margin_nm / 60
+    wide = tall / math.cos(math.radians(min(abs(lat).max() + tall / 2, 75)))
+    south, north = max(lat.min() - tall, -90), min(lat.max() + tall, 90)
+    return span._replace(south=south, north=north, west=lon.min() - wide, east=lon.max() + wide)
+
+
+class _Reading(NamedTuple):
+    sea: Sea
+    tamed: Weather | None = None
+    """Its weather with a typical sea that is under the wave limit, if the usual one is not."""
+    window: Window = _NOWHERE
+    spacing_deg: float = math.inf
+
+
 class Seas:
     """Reads the part of a forecast that is first asked for, and the globe if more is asked, unless
     that would be the coarser."""
@@ -78,11 +95,10 @@ class Seas:
         weather = steady() if simulate is None else simulated(simulate, keep=simulate == 0)
         # Simulated weather loops from 1970 on, so that a seed and a time fix it.
         period = 24 if simulate is None else weather.loop_hours
-        self._sea = Sea(weather, time.time() / 3600 // period * period)
-        self._window: Window | None = None
-        self._spacing_deg = math.inf
+        self._last = _Reading(Sea(weather, time.time() / 3600 // period * period))
+        self._coarse_globe: list[_Reading] = []
+        """Kept while the region round a small, fine file is read."""
         self._guess_m = (wave_limit_m or math.inf) - WARY_M
-        self._tamed: Weather | None = None
 
     def to_steer_in(self, method: str) -> Weather:
         """The last sea's weather, in which the typical sea is not dodged for the limit.
@@ -90,15 +106,16 @@ class Seas:
         A policy sees that sea lower than it is. The search must keep true time, to miss a storm
         beyond it, and so is only charged as if it were lower.
         """
-        if self._tamed and method == "optimal":
-            return self._sea.weather._replace(priced=self._tamed.waves)
-        return self._tamed or self._sea.weather
+        weather, tamed = self._last.sea.weather, self._last.tamed
+        if tamed and method == "optimal":
+            return weather._replace(priced=tamed.waves)
+        return tamed or weather
 
     def hour_of(self, given: Time) -> float:
         """Hours since 1970 UTC. By default the start of the weather, or now in a calm."""
         if self.forecast is None:
             if given is None:
-                return time.time() // 60 / 60 if self.kind == "calm" else self._sea.first_hour
+                return time.time() // 60 / 60 if self.kind == "calm" else self._last.sea.first_hour
             return _hour(given)
         first, last = self.forecast.first_hour, self.forecast.last_hour
         hour = first if given is None else _hour(given)
@@ -117,36 +134,45 @@ class Seas:
         `again` is for the same voyage as the last call's, which is no reason to read the globe.
         """
         if (forecast := self.forecast) is None:
-            return self._sea
-        last, finest = (
-            min(hour + hours, forecast.last_hour),
-            self._spacing_deg <= forecast.finest_deg,
-        )
-        if self._window and finest and self._window.holds(Window(first_hour=hour, last_hour=last)):
-            return self._sea
-        (lon, lat), tall = unwrapped(track).T, margin_nm / 60
-        wide = tall / math.cos(math.radians(min(abs(lat).max() + tall / 2, 75)))
-        south, north = max(lat.min() - tall, -90), min(lat.max() + tall, 90)
-        window = Window(south, north, lon.min() - wide, lon.max() + wide, hour, last)
-        held = self._window and self._window.holds(window)
-        if held and (finest or self._spacing_deg <= forecast.spacing_deg(window)):
-            return self._sea
-        if self._window and not again:
-            globe = Window(first_hour=hour - _SPARE_HOURS, last_hour=last + _SPARE_HOURS)
-            window = min(globe, window, key=forecast.spacing_deg)
-        # One forecast in memory at a time.
-        self._sea, self._tamed, self._window = Sea(steady(), 0.0), None, None
-        self._sea, self._window = forecast.sea(window), window
-        self._spacing_deg = forecast.spacing_deg(window)
-        if self._guess_m < TYPICAL_WAVE_M:
-            self._tamed = self._sea.with_guess(self._guess_m)
-        return self._sea
+            return self._last.sea
+        span = Window(first_hour=hour, last_hour=min(hour + hours, forecast.last_hour))
+        if self._last.spacing_deg <= forecast.finest_deg and self._last.window.holds(span):
+            return self._last.sea
+        window = wanted = _window_round(track, margin_nm, span)
+        if later := self._last.window != _NOWHERE and not again:  # and more will follow
+            span = Window(first_hour=hour - _SPARE_HOURS, last_hour=span.last_hour + _SPARE_HOURS)
+            wanted = _window_round(track, _ROOMIER * margin_nm, span)
+        if not self._take_up(forecast, window, wanted):
+            self._read(forecast, min(span, wanted, key=forecast.spacing_deg) if later else wanted)
+        return self._last.sea
+
+    def _take_up(self, forecast: Forecast, window: Window, wanted: Window) -> bool:
+        """Go on with a reading that holds `window`, if any is as fine as one of `wanted`."""
+        for one in (self._last, *self._coarse_globe):
+            finest = one.spacing_deg <= forecast.finest_deg
+            if one.window.holds(window) and (
+                finest or one.spacing_deg <= forecast.spacing_deg(wanted)
+            ):
+                self._last = one
+                return True
+        return False
+
+    def _read(self, forecast: Forecast, window: Window) -> None:
+        whole, spacing_deg = window[:4] == Window()[:4], forecast.spacing_deg(window)
+        self._last = _Reading(Sea(steady(), 0.0))  # to free its memory first
+        if whole:
+            self._coarse_globe = []
+        sea = forecast.sea(window)
+        tamed = sea.with_guess(self._guess_m) if self._guess_m < TYPICAL_WAVE_M else None
+        self._last = _Reading(sea, tamed, window, spacing_deg)
+        if whole and spacing_deg > forecast.finest_deg:
+            self._coarse_globe = [self._last]
 
     def has_more(self, lon: Array, lat: Array, hour: Array) -> bool:
         """Whether the files may have weather that has not been read, at any of these."""
-        if not (self.forecast and self._window):
+        if not self.forecast:
             return False
         whole = (self.region.box if self.region else Window())._replace(
             last_hour=self.forecast.last_hour
         )
-        return bool((whole.has(lon, lat, hour) & ~self._window.has(lon, lat, hour)).any())
+        return bool((whole.has(lon, lat, hour) & ~self._last.window.has(lon, lat, hour)).any())

@@ -85,6 +85,8 @@ def test_tiles_that_fill_their_box_leave_no_blank(netcdf):
     halves = np.arange(170, 180, 0.5), np.arange(-180, -170, 0.5)
     files = [netcdf(np.arange(30, 40, 0.5), lon, swh=1) for lon in halves]
     assert region_of(Forecast(files).grids).blanks == ()
+    band, astride = (np.arange(-60, 61), np.arange(360)), (np.arange(48, 58), np.arange(-12, 10))
+    assert region_of(Forecast([netcdf(*band, swh=1), netcdf(*astride, swh=1)]).grids).blanks == ()
 
 
 def test_nor_is_a_storm_waited_out_where_the_forecast_was_not_read(netcdf):

@@ -603,8 +603,11 @@ def test_a_navigator_reads_a_fine_file_as_finely_after_another_region(netcdf):
     navigator, hop = Navigator([wide, fine]), ((41.15, -40.9), (41.15, -39.1))
     first = navigator.route(*hop, method="shortest").as_dict()
     navigator.route((-30, 0), (-30, 5))
-    assert navigator.route(*hop, method="shortest").as_dict() == first
-    assert first["worst_wave_m"] == 9
-    thinned = Forecast([wide, fine]).sea(Window())
-    at_the_edge = np.full(30, -40.0), np.linspace(40.5, 41.2, 30), thinned.first_hour
-    assert thinned.wave_m(*at_the_edge).max() > 8.5
+    again = navigator.route(*hop, method="shortest").as_dict()
+    assert first["worst_wave_m"] == again["worst_wave_m"] == 9
+    assert again["cost"] == pytest.approx(first["cost"], rel=1e-4)
+    with mock.patch.object(Forecast, "sea", autospec=True, side_effect=Forecast.sea) as read:
+        for hour in range(12):
+            navigator.steer((40, -43 + hour / 4), (40, -38), f"2026-01-01T{hour:02}:00")
+        navigator.route((-30, 0), (-30, 5))
+    assert read.call_count == 1

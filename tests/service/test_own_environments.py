@@ -24,7 +24,7 @@ import pilotage
 from pilotage.algorithms.networks import Inputs
 from pilotage.algorithms.settings import PPO
 from pilotage.job import Job
-from pilotage.keywords import storable
+from pilotage.keywords import comparable, storable
 from pilotage.reporting.groups import group_runs
 from pilotage.runs.board import read_curves
 from pilotage.runs.folder import RunFolder
@@ -264,7 +264,8 @@ def test_seeds_resumed_alike_stay_one_row_and_a_report_replaces_no_policy():
         ((np.int64(3), np.float32(0.5)), (3, 0.5)),
         (np.eye(2, dtype="f"), np.eye(2, dtype="f")),
         ({}, {}),
-        *[(same, same) for same in (np.arange(2000.0), np.array(["2026-01"], "M8[D]"), Path("~"))],
+        *[(same, same) for same in (np.arange(2000.0), np.array(["2026-01"], "M8[D]"))],
+        (Path("~"), Path.home()),
         *[(same, same) for same in ({0: np.zeros((0, 3))}, (0, np.inf), {1}, date(2020, 1, 2))],
         (datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin")),) * 2,
         ({"BRK.B": 1, "0.5": 2}, {"BRK.B": 1, "0.5": 2}),
@@ -334,6 +335,15 @@ def test_a_copy_of_a_policy_is_judged_with_its_runs_keywords():
 def test_a_value_that_a_librarys_environment_lacks_gets_one_line():
     with pytest.raises(InputError, match=r"cannot take its keywords: KeyError\('9x9'\)"):
         train("FrozenLake-v1", **{"world.map_name": "9x9"})
+
+
+def test_a_large_array_that_was_stored_as_a_list_is_the_same_keyword(monkeypatch):
+    packed = storable(given := np.arange(2000.0))
+    monkeypatch.setattr("pilotage.keywords._MOST_LISTED", 9999)
+    listed = storable(given)
+    monkeypatch.undo()
+    assert listed != packed
+    assert comparable(listed) == comparable(packed)
 
 
 def test_long_objects_that_begin_alike_are_told_apart():

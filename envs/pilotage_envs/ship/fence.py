@@ -36,13 +36,15 @@ def region_of(grids: list[Grid]) -> Region | None:
     lon = np.array([grid.columns.degrees[[0, -1]] for grid in grids])
     middles = lon.mean(axis=1, keepdims=True)
     lon -= 360 * np.rint((middles - middles[np.ptp(lon, axis=1).argmax()]) / 360)
-    box = Window(*map(float, (lat.min(), lat.max(), lon.min(), lon.max())))
+    box = Window(*map(float, (lat.min(), lat.max(), lon.min(), min(lon.max(), lon.min() + 360))))
     if box.east - box.west >= 360 and min(-box.south, box.north) >= _POLAR_DEG:
         return None
-    tiles = shapely.union_all(shapely.box(lon[:, 0], lat[:, 0], lon[:, 1], lat[:, 1]))
+    west, east = lon.T[:, None] + np.array([[-360], [0], [360]])
+    tiles = shapely.union_all(shapely.box(west, lat[:, 0], east, lat[:, 1]))
     reach = 0.51 * max(max(grid.rows.step, grid.columns.step) for grid in grids)
     seamless = tiles.buffer(reach, join_style="mitre").buffer(-reach, join_style="mitre")
-    blanks = shapely.get_parts(tiles.envelope - seamless.buffer(1e-6, join_style="mitre"))
+    whole = shapely.box(box.west, box.south, box.east, box.north)
+    blanks = shapely.get_parts(whole - seamless.buffer(1e-6, join_style="mitre"))
     return Region(box, tuple(blanks[~shapely.is_empty(blanks)]))
 
 

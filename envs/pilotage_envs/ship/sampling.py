@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -63,9 +62,8 @@ class _Stencil:
         self._share = (place % 1).astype(np.float32)
         self._skipped: list[tuple[Array, Array]] = []
         """The file's cells between each two wanted ones, and how far along they are, or NaN."""
-        gaps, stride = np.diff(place), (degrees[1] - degrees[0]) / axis.step
-        self._stride = math.ceil(stride) if stride > 1.5 else 0
-        for offset in range(1, self._stride + 1 if len(gaps) else 0):
+        widest = (gaps := np.diff(place)).max(initial=0)
+        for offset in range(1, int(widest) + 1 if widest > 1.5 else 0):
             cells = self._low[:-1] + offset
             along = (offset - self._share[:-1]) / gaps.clip(min=_ON_GRID)
             along = np.where(along < 1, along, np.nan).astype(np.float32)
@@ -80,7 +78,7 @@ class _Stencil:
 
     def keep_peaks(self, fine: Array, blended: Array) -> None:
         """Raise `blended` rows where a line between two would pass under the `fine` rows there."""
-        if not self._stride:
+        if not self._skipped:
             return
         before, after = blended[:-1], blended[1:]
         rise, over, top = after - before, np.zeros_like(before), np.maximum(before, after)
@@ -90,10 +88,6 @@ class _Stencil:
             np.maximum(top, between, out=top, where=excess > 0)
         for ends, raised in [(own, np.minimum(own + over, top)) for own in (before, after)]:
             np.fmax(ends, raised, out=ends)
-        first, last = self._low[0], self._high[-1]  # the file may end before the next wanted row
-        beyond = fine[max(first - self._stride + 1, 0) : first + 1], fine[last:][: self._stride]
-        for end, rows in zip((blended[0], blended[-1]), beyond, strict=True):
-            np.fmax(end, np.fmax.reduce(rows), out=end)
 
 
 class Sampler:
