@@ -1,6 +1,7 @@
 """A route sailed through the weather: where the ship is when, and the sea that it meets."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,28 @@ from pilotage_envs.ship.sphere import (
 from pilotage_envs.ship.weather import Clock
 
 _OVER_TYPICAL_M = TYPICAL_WAVE_M + 0.01
+_MOST_PARTS = 40
 
 
 def true_course_deg(a: Any, b: Any) -> Any:
     """The course at `a` of the great circle to `b`. Each is a vector, or an array (3, n)."""
     east, north = heading_parts(a, mix(1.0, b, -dot(a, b), a))
     return (np.degrees(np.arctan2(east, north)) + 360) % 360
+
+
+def samples_along(
+    sea: Sea, points: Array, hours: Array
+) -> tuple[Array, tuple[Array, Array, Array]]:
+    """Where the waves may peak on stretches of up to 10 nm: twice a cell, and at each frame, as a
+    ship in a storm takes hours over one. Each sample's place among `points`, and its fix."""
+    weather, numbers = sea.weather, np.arange(len(points))
+    parts = min(max(math.ceil(weather.rows_per_deg / 3), 2), _MOST_PARTS)
+    frames = (hours - sea.first_hour) * weather.frames_per_hour
+    at_frames = np.interp(np.arange(math.ceil(frames[0]), frames[-1]), frames, numbers)
+    places = np.append(np.arange(parts * numbers[-1] + 1) / parts, at_frames)
+    *axes, hour = (np.interp(places, numbers, own) for own in (*points.T, hours))
+    lon, lat = to_lon_lat(np.stack(axes, axis=1)).T
+    return places, (lon, lat, hour)
 
 
 class Logbook:
@@ -36,7 +53,7 @@ class Logbook:
         points: (n, 3), joined by great circles.
         run_nm, elapsed_hours: (n,) from the start to each point.
         wave_m, throttle, in_forecast: (n - 1,) for each stretch. Its waves are the highest of
-            those at its ends and its middle.
+            its `samples_along`.
         worst_known_m: the highest of those samples that the weather gives, once it is closed.
             The typical sea beyond a forecast is only a guess.
         calls: the numbers of the points at the start, at each call and at the goal.
@@ -79,12 +96,12 @@ class Logbook:
         if not len(self._stretches):
             self.points, self._stretches = self.points[[0, 0]], np.array([[0.0, 0, 0, 1]])
             self.calls[-1] = 1
-        places = self.fixes
-        at_points = self._sea.wave_m(*places)
-        samples = np.append(self.wave_m, at_points)
-        known = np.append(self.in_forecast, self._sea.covers(*places)) | (not self._sea.known.size)
-        self.worst_known_m = float(samples[known | (samples > _OVER_TYPICAL_M)].max(initial=0))
-        self._stretches[:, 2] = np.max([self.wave_m, at_points[:-1], at_points[1:]], axis=0)
+        places, fixes = samples_along(self._sea, self.points, self.depart_hour + self.elapsed_hours)
+        waves_m, self.wave_m[:] = self._sea.wave_m(*fixes), 0
+        known = self._sea.covers(*fixes) | (not self._sea.known.size)
+        self.worst_known_m = float(waves_m[known | (waves_m > _OVER_TYPICAL_M)].max(initial=0))
+        for stretches in (np.ceil(places) - 1, np.floor(places)):  # an end is of two
+            np.maximum.at(self.wave_m, stretches.astype(int).clip(0, len(self.wave_m) - 1), waves_m)
 
     @property
     def hours(self) -> float:

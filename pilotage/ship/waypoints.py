@@ -6,12 +6,21 @@ import itertools
 import numpy as np
 import shapely
 
+from pilotage.ship.logbook import samples_along
 from pilotage.ship.planning import Route
 from pilotage_envs.batch import Array
 from pilotage_envs.ship.islets import islets
 from pilotage_envs.ship.shoals import shoals
 from pilotage_envs.ship.shore import over_deg
-from pilotage_envs.ship.sphere import RADIUS_NM, densify, distances_nm, to_lon_lat, unit, unwrapped
+from pilotage_envs.ship.sphere import (
+    RADIUS_NM,
+    densify,
+    distances_nm,
+    to_lon_lat,
+    to_points,
+    unit,
+    unwrapped,
+)
 
 MAX_WAYPOINTS = 50
 """More are kept only where the coast, a shoal, an islet or a high sea leaves no choice."""
@@ -68,10 +77,10 @@ def _is_clear(route: Route, first: int, last: int) -> bool:
             if over_deg(lines, dangers) > len(readings) * over_deg(track, dangers):
                 return False
     limit_m = route.wave_limit_m or logbook.wave_m.max() + _HIGHER_M
-    lon, lat = np.vstack(readings[:2]).T
-    hours = np.linspace(logbook.elapsed_hours[first], logbook.elapsed_hours[last], len(readings[0]))
-    waves_m = route.sea.wave_m(lon, lat, logbook.depart_hour + np.tile(hours, 2))
-    return bool(waves_m.max() <= max(limit_m, logbook.wave_m[first:last].max()))
+    leaves, arrives = logbook.depart_hour + logbook.elapsed_hours[[first, last]]
+    hours = np.linspace(leaves, arrives, len(readings[0]))
+    fixes = np.hstack([samples_along(route.sea, to_points(one), hours)[1] for one in readings[:2]])
+    return bool(route.sea.wave_m(*fixes).max() <= max(limit_m, logbook.wave_m[first:last].max()))
 
 
 def waypoints(route: Route) -> list[int]:

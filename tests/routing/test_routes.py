@@ -424,3 +424,14 @@ def test_a_route_that_doubles_back_says_so(netcdf, calm):
     assert any("doubles back" in note for note in route.notes)
     there_and_back = calm.route("5,-28", "5,-28.5", via=["5,-21"])
     assert there_and_back.logbook.reversals == 0
+
+
+def test_a_peak_between_a_slow_ships_samples_is_its_worst_sea(netcdf):
+    def height(hour, lat, lon):
+        return 7 + 2 * (hour == 4)
+
+    file = netcdf(np.arange(38, 43), np.arange(-42, -37), range(73), swh=height)
+    hop = (40, -40), (40.5, -40)
+    assert Navigator(file, speed_kn=6).route(*hop).as_dict()["worst_wave_m"] == pytest.approx(9)
+    with pytest.raises(NoAnswerError, match=r"gentlest meets 9\.0"):
+        Navigator(file, speed_kn=6, wave_limit_m=8.5).route(*hop)
