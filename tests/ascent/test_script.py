@@ -91,6 +91,16 @@ def test_a_plan_whose_script_fails_gives_way_and_no_such_script_is_written(monke
     assert list(tmp_path.iterdir()) == [file]
 
 
+def test_in_air_the_next_plan_leaves_its_script_room_to_steer(monkeypatch):
+    first = optimize("Kerbin", flights=500).flight
+    scripts = iter([lambda flight: "wait 0.", kos_script])
+    monkeypatch.setattr("pilotage.ascent.launch.kos_script", lambda flight: next(scripts)(flight))
+    wary = optimize("Kerbin", flights=500)
+    assert wary.method == "gradient"
+    assert wary.script_delta_v == pytest.approx(wary.flight.delta_v_used, rel=0.01)
+    assert math.degrees(wary.flight.peak_attack) < 4.2 < math.degrees(first.peak_attack)
+
+
 def test_a_coast_of_days_is_rehearsed():
     launch = optimize("Kerbin", "70000km", rocket="eve", flights=200)
     assert launch.script_delta_v == pytest.approx(launch.flight.delta_v_used, rel=0.01)
