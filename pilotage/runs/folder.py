@@ -22,7 +22,7 @@ from pilotage.recipe import Recipe
 from pilotage.registry import recipe_for
 from pilotage.remote.storage import NOWHERE, Mirror, is_uri
 from pilotage.runs.training import Tally
-from pilotage_envs.errors import InputError
+from pilotage_envs.errors import InputError, NoAnswerError
 from pilotage_envs.files import write_whole
 
 FORMAT = 1
@@ -215,11 +215,12 @@ class RunFolder:
 
     @contextmanager
     def on_trial(self) -> Iterator[None]:
-        """Changes to the record are taken back if an error comes before any new checkpoint."""
+        """Changes to the record are taken back if they are refused, or diverge, before any new
+        checkpoint. After a passing fault, such as a full disk, they stand."""
         record, checkpoints = dict(self.record), self.checkpoints()
         try:
             yield
-        except Exception:
+        except InputError, NoAnswerError:
             if self.checkpoints() == checkpoints:
                 self.record = record
                 self.update()
